@@ -1,0 +1,8 @@
+name: fusestep-lint
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - clang-tools=22
+  - clang-22
+  - shellcheck

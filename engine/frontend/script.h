@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/data/input_recipe.h"
+#include "engine/ir/graph.h"
+#include "engine/ir/schedule_call.h"
+
+namespace fusestep {
+
+enum class Dialect : std::uint8_t { Legacy, Direct };
+
+/// One `execute` call. A list among its inputs counts as its entries.
+struct Execution {
+  std::vector<InputRecipe> inputs;
+  SourcePosition position;
+};
+
+/// Something that the reader chose or assumed, which the user should be told.
+struct Note {
+  std::string text;
+  SourcePosition position;
+};
+
+/// What a repro script asks for.
+struct Script {
+  Dialect dialect = Dialect::Legacy;
+  Graph graph;
+  std::vector<ScheduleCall> schedule;  ///< Empty leaves it to the segmenter and the automatic schedulers.
+  std::vector<Execution> executions;   ///< At least one: inputs are made up, with a note, if there is none.
+  std::vector<Note> notes;
+};
+
+/// Interprets the Python subset that repro scripts use. Nothing is executed and no data is generated.
+///
+/// Throws bad input for a malformed script, and unsupported, naming all of them, for unknown ops.
+Script read_script(std::string_view text);
+
+}  // namespace fusestep

@@ -1,0 +1,1 @@
+fusestep_library(ir SOURCES data_type.cpp USES fusestep_support)

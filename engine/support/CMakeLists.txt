@@ -1,0 +1,1 @@
+fusestep_library(support SOURCES error.cpp)

@@ -1,0 +1,1 @@
+fusestep_library(trace SOURCES trace.cpp USES fusestep_ir)

@@ -1,0 +1,34 @@
+#include "engine/trace/trace.h"
+
+#include <array>
+
+#include "engine/support/containers.h"
+
+namespace fusestep {
+
+std::string_view name_of(Stage stage) {
+  constexpr std::array kNames = {"graph", "concrete", "segment", "schedule", "replay", "lower"};
+  return kNames.at(static_cast<size_t>(stage));
+}
+
+std::string_view name_of(Outcome outcome) {
+  constexpr std::array kNames = {"done", "skipped", "refused", "failed"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+Subject subject(const Graph& graph, TensorId tensor) {
+  return {.name = graph[tensor].name, .tensor = tensor, .origin = graph[tensor].origin};
+}
+
+int Trace::add(Step step) {
+  step.parent = parent_;
+  step.segment = segment_;
+  if (parent_ >= 0) {
+    step.depth = steps_[parent_].depth + 1;
+    if (!step.position.known()) step.position = steps_[parent_].position;
+  }
+  steps_.push_back(std::move(step));
+  return length(steps_) - 1;
+}
+
+}  // namespace fusestep

@@ -1,0 +1,33 @@
+# Everything that building, running and testing fusestep needs, but for a display and its OpenGL driver.
+name: fusestep
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - gxx=14
+  - cmake>=3.28
+  - ninja
+  - pkg-config
+  - ccache
+  # Window
+  - imgui=1.92.3
+  - glfw=3.*
+  - libgl-devel
+  - fonts-conda-forge
+  - libpng
+  - zlib
+  # Graphs
+  - graphviz=14
+  # CUDA: the compiler library and the headers; no driver
+  - cuda-version=13.0
+  - cuda-nvrtc-dev
+  - cuda-cudart-dev
+  # Libraries
+  - nlohmann_json=3.12
+  - fmt=12
+  - cli11=2.*
+  # Tests
+  - gtest=1.17
+  - gmock=1.17
+  - benchmark=1.9
