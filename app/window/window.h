@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace fusestep {
+
+/// The window's command line, as it was typed. Empty strings are options that were not given.
+struct WindowOptions {
+  std::string file;  ///< `-` is standard input. Without a file, the window opens on a built-in sample.
+  std::optional<int> step;
+  std::string view;        ///< "dataflow", "segments", "domains", "loops", "cuda" or "tensors".
+  std::string select;      ///< A tensor's name.
+  std::string size;        ///< "WxH", in pixels.
+  std::string screenshot;  ///< Waits for all work, saves this PNG and returns.
+};
+
+/// Opens the window and returns the program's exit code once it is closed.
+///
+/// Throws `Error`: bad input for a file that cannot be read or an option that names nothing, unsupported for
+/// a view that does not exist yet, and a fault if there is no display. A script that fails to compile is no
+/// error here, because the window opens on the failure.
+int run_window(const WindowOptions& options);
+
+}  // namespace fusestep
