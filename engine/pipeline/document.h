@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/pipeline/compile.h"
+
+namespace fusestep {
+
+/// Where the values of a script's inputs come from.
+struct InputSource {
+  std::string directory;   ///< Holds `in<k>.npy` for some or all of the inputs; may be empty.
+  std::uint64_t seed = 0;  ///< For the inputs that have no file.
+};
+
+/// CUDA that runs in place of a segment's own. It keeps the kernel's name, parameters and launch shape.
+struct ReplacedKernel {
+  std::string path;  ///< For messages.
+  std::string text;
+};
+
+/// An opened FILE: a script, and how far it compiled for its inputs.
+struct Document {
+  std::string path;  ///< Of the script, for messages: `describe(error, path, text)`.
+  std::string text;
+  InputSource inputs;
+  std::string saved_run;                        ///< The folder, if it was opened from one.
+  std::map<int, ReplacedKernel> saved_kernels;  ///< What that run ran in place of the generated CUDA.
+  Compilation compilation;
+};
+
+/// Opens a script, standard input (`-`), or a saved run (its folder or its `run.json`), which brings its own
+/// inputs unless `inputs` names a directory.
+///
+/// Throws only if there is no text to show. Any other failure is in `compilation.error`.
+Document open_file(const std::string& path, const InputSource& inputs = {});
+
+/// The same for text that is already in memory.
+Document open_text(std::string text, std::string path, const InputSource& inputs = {});
+
+}  // namespace fusestep
