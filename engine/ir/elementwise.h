@@ -47,6 +47,10 @@ const Elementwise* find_elementwise(std::string_view name);
 /// For names that are known to exist.
 const Elementwise& elementwise(std::string_view name);
 
+/// The row to use on operands of this type. The builder calls it, so an op's function is always the right
+/// one.
+const Elementwise& specialize(const Elementwise& function, DataType operand_type);
+
 std::span<const Elementwise> all_elementwise();
 
 /// Converts the operands to `operand_type` (but for a condition), applies the function in double or int64,

@@ -101,7 +101,7 @@ enum class OpKind : std::uint8_t {
   Reduce,       ///< Folds `dims` of the operand with `function`: add, mul, maximum or minimum.
   Broadcast,    ///< Operand dimension i becomes dimension `dims[i]` of `sizes`; the others are new.
                 ///< Broadcast axes are expanded to `sizes`, in which -1 keeps a size.
-  Squeeze,      ///< Drops `dims`.
+  Squeeze,      ///< Drops `dims`. `sizes` is empty if they may be expanded, and otherwise a 1 for each.
   Permute,      ///< Dimension i is dimension `dims[i]` of the operand.
   Full,         ///< Shape `sizes`, filled with the operand: a scalar or a 0-d tensor.
   Iota,         ///< `sizes[0]` elements; element i is operand 0 + i x operand 1, both scalars.

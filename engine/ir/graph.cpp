@@ -1,0 +1,116 @@
+#include "engine/ir/graph.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "engine/support/containers.h"
+
+namespace fusestep {
+
+std::vector<AxisId> dimensions(const Graph& graph, TensorId tensor) {
+  std::vector<AxisId> axes = graph[tensor].logical;
+  std::erase_if(axes, [&](AxisId axis) { return graph[axis].is_reduction(); });
+  return axes;
+}
+
+int rank_of(const Graph& graph, TensorId tensor) { return length(dimensions(graph, tensor)); }
+
+std::vector<Scalar> shape_of(const Graph& graph, TensorId tensor) {
+  std::vector<Scalar> shape;
+  for (const AxisId axis : dimensions(graph, tensor)) shape.push_back(graph[axis].size());
+  return shape;
+}
+
+std::vector<int> allocation_order(const Graph& graph, TensorId tensor) {
+  const std::vector<int>& stride_order = graph[tensor].layout.stride_order;
+  const int rank = rank_of(graph, tensor);
+  std::vector<int> order(rank);
+  for (int dim = 0; dim < rank; ++dim) order[stride_order.empty() ? dim : rank - 1 - stride_order[dim]] = dim;
+  return order;
+}
+
+std::vector<Scalar> strides_of(const Graph& graph, TensorId tensor) {
+  const Tensor& stored = graph[tensor];
+  const std::vector<AxisId> axes = dimensions(graph, tensor);
+  const std::vector<int> order = allocation_order(graph, tensor);
+  std::vector<Scalar> strides(axes.size());
+  Scalar dense = 1;
+  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
+    if (graph[axes[*dim]].is_broadcast()) continue;
+    const bool contiguous = stored.layout.contiguous.empty() || stored.layout.contiguous[*dim];
+    strides[*dim] =
+        contiguous ? dense : Scalar::symbol({Symbol::Kind::Stride, stored.op.argument, *dim, stored.name});
+    dense = strides[*dim] * graph[axes[*dim]].extent;
+  }
+  return strides;
+}
+
+std::vector<AxisId> loop_axes(const Tensor& tensor) {
+  std::vector<AxisId> axes;
+  axes.reserve(tensor.loop.size());
+  for (const LoopAxis& loop : tensor.loop) axes.push_back(loop.axis);
+  return axes;
+}
+
+std::vector<TensorId> producers(const Tensor& tensor) {
+  std::vector<TensorId> tensors;
+  for (const Operand& operand : tensor.op.operands) {
+    if (const auto* producer = std::get_if<TensorId>(&operand)) add_once(tensors, *producer);
+  }
+  return tensors;
+}
+
+bool is_output(const Graph& graph, TensorId tensor) {
+  return std::ranges::find(graph.outputs, tensor, &GraphOutput::tensor) != graph.outputs.end();
+}
+
+std::vector<TransformId> transforms_leading_to(const Graph& graph, const std::vector<AxisId>& axes,
+                                               const std::vector<AxisId>& from) {
+  std::vector<TransformId> transforms;
+  std::vector<AxisId> pending = axes;
+  while (!pending.empty()) {
+    const AxisId axis = pending.back();
+    pending.pop_back();
+    const TransformId definition = graph[axis].definition;
+    if (!definition.valid() || contains(from, axis) || contains(transforms, definition)) continue;
+    transforms.push_back(definition);
+    pending.insert(pending.end(), graph[definition].inputs.begin(), graph[definition].inputs.end());
+  }
+  std::ranges::sort(transforms);
+  return transforms;
+}
+
+std::vector<TransformId> history(const Graph& graph, TensorId tensor) {
+  return transforms_leading_to(graph, loop_axes(graph[tensor]));
+}
+
+Dataflow::Dataflow(const Graph& graph) : consumers(graph.tensors.size()) {
+  constexpr int kDead = -1;
+  IdVector<TensorId, int> waiting_for(graph.tensors.size(), kDead);
+  std::priority_queue<TensorId, std::vector<TensorId>, std::greater<>> ready;
+  std::vector<TensorId> pending;
+  for (const GraphOutput& output : graph.outputs) pending.push_back(output.tensor);
+  while (!pending.empty()) {
+    const TensorId tensor = pending.back();
+    pending.pop_back();
+    if (waiting_for[tensor] != kDead) continue;
+    const std::vector<TensorId> operands = producers(graph[tensor]);
+    waiting_for[tensor] = length(operands);
+    if (operands.empty()) ready.push(tensor);
+    for (const TensorId producer : operands) {
+      consumers[producer].push_back(tensor);
+      pending.push_back(producer);
+    }
+  }
+  while (!ready.empty()) {
+    const TensorId tensor = ready.top();
+    ready.pop();
+    order.push_back(tensor);
+    std::ranges::sort(consumers[tensor]);
+    for (const TensorId consumer : consumers[tensor]) {
+      if (--waiting_for[consumer] == 0) ready.push(consumer);
+    }
+  }
+}
+
+}  // namespace fusestep

@@ -1,0 +1,148 @@
+#include "engine/ir/printer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+
+namespace fusestep {
+
+std::string_view name_of(AxisKind kind) {
+  constexpr std::array kNames = {"iteration", "reduction", "broadcast"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+std::string_view name_of(ParallelType type) {
+  constexpr std::array kNames = {"serial",      "blockIdx.x",  "blockIdx.y", "blockIdx.z", "threadIdx.x",
+                                 "threadIdx.y", "threadIdx.z", "unroll",     "unswitch",   "vectorize"};
+  return kNames.at(static_cast<size_t>(type));
+}
+
+std::string_view name_of(MemoryType type) {
+  constexpr std::array kNames = {"local", "shared", "global"};
+  return kNames.at(static_cast<size_t>(type));
+}
+
+std::string axis_name(const Graph& graph, AxisId axis) {
+  return fmt::format("{}{}", name_of(graph[axis].kind).front(), axis.index);
+}
+
+std::string axis_text(const Graph& graph, AxisId axis) {
+  const IterDomain& domain = graph[axis];
+  const std::string start = domain.start == 0 ? "" : to_string(domain.start) + " : ";
+  const std::string expanded = domain.expanded_extent ? " ex " + to_string(*domain.expanded_extent) : "";
+  return fmt::format("{}{{{}{}{}}}", axis_name(graph, axis), start, to_string(domain.extent), expanded);
+}
+
+namespace {
+
+template <typename Range, typename Text>
+std::string joined(const Range& range, Text text) {
+  std::string result;
+  for (const auto& each : range) result += (result.empty() ? "" : ", ") + text(each);
+  return result;
+}
+
+std::string axis_texts(const Graph& graph, const std::vector<AxisId>& axes) {
+  return joined(axes, [&](AxisId axis) { return axis_text(graph, axis); });
+}
+
+std::string loop_list(const Graph& graph, TensorId tensor) {
+  return joined(graph[tensor].loop, [&](LoopAxis loop) {
+    const std::string text = axis_text(graph, loop.axis);
+    return loop.parallel == ParallelType::Serial ? text : fmt::format("{} {}", text, name_of(loop.parallel));
+  });
+}
+
+std::string transform_lines(const Graph& graph, const std::vector<TransformId>& transforms) {
+  std::string lines;
+  for (const TransformId transform : transforms) {
+    lines += fmt::format("      {} -> {}\n", transform_text(graph, transform),
+                         axis_texts(graph, graph[transform].outputs));
+  }
+  return lines;
+}
+
+std::string tensor_lines(const Graph& graph, TensorId id) {
+  const Tensor& tensor = graph[id];
+  std::string lines = fmt::format("  {}: {} = {}", tensor.name, name_of(tensor.type), op_text(graph, id));
+  if (tensor.memory != MemoryType::Local) lines += fmt::format(", {}", name_of(tensor.memory));
+  if (tensor.compute_at > 0) lines += fmt::format(", compute-at {}", tensor.compute_at);
+  lines += "\n";
+  if (tensor.root != tensor.logical) {
+    lines += fmt::format("    root    [{}]\n", axis_texts(graph, tensor.root));
+    lines += transform_lines(graph, transforms_leading_to(graph, tensor.logical));
+  }
+  lines += fmt::format("    logical [{}]\n", axis_texts(graph, tensor.logical));
+  if (loop_list(graph, id) != axis_texts(graph, tensor.logical)) {
+    lines += transform_lines(graph, transforms_leading_to(graph, loop_axes(tensor), tensor.logical));
+    lines += fmt::format("    loop    [{}]\n", loop_list(graph, id));
+  }
+  if (tensor.memory == MemoryType::Global && !tensor.logical.empty()) {
+    const auto text = [](const Scalar& stride) { return to_string(stride); };
+    lines += fmt::format("    strides [{}]\n", joined(strides_of(graph, id), text));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string axis_names(const Graph& graph, const std::vector<AxisId>& axes) {
+  return "[" + joined(axes, [&](AxisId axis) { return axis_name(graph, axis); }) + "]";
+}
+
+std::string transform_text(const Graph& graph, TransformId id) {
+  const Transform& transform = graph[id];
+  const std::string first = axis_name(graph, transform.inputs.front());
+  switch (transform.kind) {
+    case TransformKind::Split: return fmt::format("split({}, {})", first, to_string(transform.factor));
+    case TransformKind::OuterSplit:
+      return fmt::format("outer_split({}, {})", first, to_string(transform.factor));
+    case TransformKind::Merge:
+      return fmt::format("merge({}, {})", first, axis_name(graph, transform.inputs[1]));
+    case TransformKind::Resize: break;
+  }
+  return fmt::format("resize({}, {}, {})", first, to_string(transform.left), to_string(transform.right));
+}
+
+std::string op_text(const Graph& graph, TensorId tensor) {
+  const Op& op = graph[tensor].op;
+  if (op.kind == OpKind::Input)
+    return op.argument < 0 ? "input from a cut" : fmt::format("input {}", op.argument);
+  std::vector<std::string> arguments;
+  for (const Operand& operand : op.operands) {
+    const auto* producer = std::get_if<TensorId>(&operand);
+    arguments.push_back(producer != nullptr ? graph[*producer].name : to_string(std::get<Scalar>(operand)));
+  }
+  if (!op.sizes.empty() && op.label != "broadcast" && op.kind != OpKind::Squeeze) {
+    arguments.push_back("[" + joined(op.sizes, [](const Scalar& size) { return to_string(size); }) + "]");
+  }
+  if (!op.dims.empty() && op.kind != OpKind::Reshape && op.label != "expand") {
+    arguments.push_back(fmt::format("dims={}", op.dims));
+  }
+  if (op.label == "cast") arguments.emplace_back(name_of(graph[tensor].type));
+  return fmt::format("{}({})", op.label, fmt::join(arguments, ", "));
+}
+
+std::string loop_text(const Graph& graph, TensorId tensor) {
+  return fmt::format("{}[{}]", graph[tensor].name, loop_list(graph, tensor));
+}
+
+std::string to_string(const Graph& graph) {
+  std::string text = fmt::format(
+      "fusion({}) -> ({})\n", joined(graph.inputs, [](const GraphInput& input) { return input.name; }),
+      joined(graph.outputs, [&](const GraphOutput& output) { return graph[output.tensor].name; }));
+  // A cache is newer than its readers, so the live tensors are printed in the order in which they are
+  // computed.
+  std::vector<TensorId> order = Dataflow(graph).order;
+  IdVector<TensorId, bool> is_live(graph.tensors.size());
+  for (const TensorId tensor : order) is_live[tensor] = true;
+  for (const TensorId tensor : order) text += tensor_lines(graph, tensor);
+  if (static_cast<int>(order.size()) < graph.tensors.size()) text += "unused\n";
+  for (const TensorId tensor : graph.tensors.ids()) {
+    if (!is_live[tensor]) text += tensor_lines(graph, tensor);
+  }
+  return text;
+}
+
+}  // namespace fusestep

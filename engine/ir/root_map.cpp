@@ -1,0 +1,35 @@
+#include "engine/ir/root_map.h"
+
+#include "engine/support/containers.h"
+
+namespace fusestep {
+
+AxisPairs root_map(const Graph& graph, TensorId consumer, int slot) {
+  const Op& op = graph[consumer].op;
+  const std::vector<AxisId>& root = graph[consumer].root;
+  const std::vector<AxisId> axes = dimensions(graph, std::get<TensorId>(op.operands[slot]));
+  AxisPairs pairs;
+  if (op.kind == OpKind::Gather && slot == 0) return pairs;
+  for (int dim = 0; dim < length(axes); ++dim) {
+    if (op.kind == OpKind::Broadcast) {
+      pairs.emplace_back(axes[dim], root[op.dims[dim]]);
+    } else if (op.kind == OpKind::Squeeze || op.kind == OpKind::Reshape) {
+      if (!contains(op.dims, dim)) pairs.emplace_back(axes[dim], root[pairs.size()]);
+    } else {
+      pairs.emplace_back(axes[dim], root[dim]);
+    }
+  }
+  return pairs;
+}
+
+std::vector<int> slots_of(const Graph& graph, TensorId consumer, TensorId producer) {
+  const std::vector<Operand>& operands = graph[consumer].op.operands;
+  std::vector<int> slots;
+  for (int slot = 0; slot < length(operands); ++slot) {
+    const auto* tensor = std::get_if<TensorId>(&operands[slot]);
+    if (tensor != nullptr && *tensor == producer) slots.push_back(slot);
+  }
+  return slots;
+}
+
+}  // namespace fusestep
