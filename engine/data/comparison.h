@@ -8,7 +8,7 @@
 
 namespace fusestep {
 
-/// What the reference found for one tensor. All three have the tensor's type and sizes.
+/// What the reference found for one tensor. All three have the tensor's type and sizes, and one layout.
 ///
 /// A right kernel gives each element between `low` and `high`, both included. Where they are NaN it must give
 /// NaN. Where they are the lowest and the highest value of the type, the element is *open*: the fusion does

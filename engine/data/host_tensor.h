@@ -88,7 +88,7 @@ Shape index_at(std::int64_t position, const Shape& sizes);
 /// Copies the elements of `source`, converted, into `target`, which has the same sizes.
 void copy_elements(const HostTensor& source, HostTensor& target);
 
-/// The shortest text that tells the value from its neighbours in `type`: `0.1`, `-3`, `true`, `nan`.
+/// With enough digits to tell the value from its neighbours in `type`: `0.1`, `-3`, `true`, `nan`.
 std::string number_text(Number value, DataType type);
 
 }  // namespace fusestep

@@ -30,6 +30,9 @@ struct InputRecipe {
 
   /// Inputs with one stream are views of one storage, and hold the same random numbers.
   int stream = 0;
+
+  /// For a scalar that the script passes inside a list, its place in that list. The list has one input file.
+  int list_entry = -1;
 };
 
 }  // namespace fusestep

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "engine/support/error.h"
+
+namespace fusestep {
+
+/// All of a file. One that cannot be read is bad input in that file.
+std::string read_file(const std::filesystem::path& path);
+
+std::string read_standard_input();
+
+/// Writes beside `path` and then renames, so that it holds either its old bytes or all of the new ones.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Bad input that names `path` in place of the script.
+Error bad_file(const std::filesystem::path& path, const std::string& cause, std::string hint = {});
+
+}  // namespace fusestep

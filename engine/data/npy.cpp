@@ -1,0 +1,232 @@
+#include "engine/data/npy.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <optional>
+
+#include "engine/data/files.h"
+#include "engine/data/memory.h"
+
+namespace fusestep {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "host tensors share their bytes with the GPU");
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+struct NumpyType {
+  std::string_view code;
+  int bytes;
+  DataType type;
+};
+
+/// The first row for a DataType is how it is written.
+constexpr std::array<NumpyType, 12> kNumpyTypes = {{
+    {"b1", 1, DataType::Bool},
+    {"i4", 4, DataType::Int32},
+    {"i8", 8, DataType::Int},
+    {"f2", 2, DataType::Half},
+    {"f4", 4, DataType::Float},
+    {"f8", 8, DataType::Double},
+    {"i1", 1, DataType::Int},
+    {"i2", 2, DataType::Int},
+    {"u1", 1, DataType::Int},
+    {"u2", 2, DataType::Int},
+    {"u4", 4, DataType::Int},
+    {"u8", 8, DataType::Int},
+}};
+
+struct Header {
+  NumpyType element;
+  bool big_endian;
+  bool fortran_order;
+  Shape sizes;
+};
+
+/// Reads the Python dictionary that describes the array.
+class HeaderReader {
+ public:
+  explicit HeaderReader(std::string_view text) : rest_(text) {}
+
+  Header read() {
+    std::optional<std::string_view> descr;
+    std::optional<bool> fortran_order;
+    std::optional<Shape> sizes;
+    expect("{");
+    while (!accept("}")) {
+      const std::string_view key = string();
+      expect(":");
+      if (key == "descr") {
+        if (accept("[")) throw bad_input("arrays of records cannot be read");
+        descr = string();
+      } else if (key == "fortran_order") {
+        fortran_order = boolean();
+      } else if (key == "shape") {
+        sizes = shape();
+      } else {
+        throw malformed("descr, fortran_order or shape");
+      }
+      accept(",");
+    }
+    if (!descr || !fortran_order || !sizes) throw malformed("descr, fortran_order and shape");
+    return {element_type(*descr), descr->starts_with('>'), *fortran_order, *sizes};
+  }
+
+ private:
+  static Error malformed(std::string_view expected) {
+    return bad_input(fmt::format("the .npy header is malformed: expected {}", expected));
+  }
+
+  static NumpyType element_type(std::string_view descr) {
+    const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+    const auto* found = std::ranges::find(kNumpyTypes, code, &NumpyType::code);
+    if (found != kNumpyTypes.end()) return *found;
+    throw bad_input(fmt::format("the dtype {:?} cannot be read", descr), {},
+                    "save bools, integers, float16, float32 or float64; BFloat16 goes as float32");
+  }
+
+  bool accept(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) throw malformed(token);
+  }
+
+  std::string_view string() {
+    const bool double_quoted = accept("\"");
+    if (!double_quoted) expect("'");
+    const size_t end = rest_.find(double_quoted ? '"' : '\'');
+    if (end == std::string_view::npos) throw malformed("a closing quote");
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  bool boolean() {
+    if (accept("True")) return true;
+    expect("False");
+    return false;
+  }
+
+  Shape shape() {
+    Shape sizes;
+    expect("(");
+    while (!accept(")")) {
+      std::int64_t size = -1;
+      const char* end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), size).ptr;
+      if (size < 0) throw malformed("a size");
+      sizes.push_back(size);
+      rest_.remove_prefix(end - rest_.data());
+      accept("L");  // Python 2 wrote its long integers so.
+      accept(",");
+    }
+    return sizes;
+  }
+
+  std::string_view rest_;
+};
+
+/// Removes the first `count` bytes and returns them.
+std::string_view take(std::string_view& bytes, size_t count) {
+  if (bytes.size() < count) throw bad_input("the file ends inside its .npy header");
+  const std::string_view taken = bytes.substr(0, count);
+  bytes.remove_prefix(count);
+  return taken;
+}
+
+std::uint64_t unsigned_number(std::string_view bytes, bool big_endian) {
+  std::uint64_t number = 0;
+  std::memcpy(&number, bytes.data(), bytes.size());
+  return big_endian ? __builtin_bswap64(number) >> (64 - 8 * bytes.size()) : number;
+}
+
+Header take_header(std::string_view& bytes) {
+  if (!bytes.starts_with(kMagic)) throw bad_input("this is not a .npy file", {}, "write it with numpy.save");
+  take(bytes, kMagic.size());
+  const auto version = unsigned_number(take(bytes, 2).substr(0, 1), false);
+  if (version < 1 || version > 3) throw bad_input(fmt::format(".npy version {} is unknown", version));
+  const auto header_bytes = unsigned_number(take(bytes, version == 1 ? 2 : 4), false);
+  return HeaderReader(take(bytes, header_bytes)).read();
+}
+
+/// An element's bits as a host tensor holds them.
+std::uint64_t element_bits(std::string_view bytes, const Header& header) {
+  const std::uint64_t bits = unsigned_number(bytes, header.big_endian);
+  const char kind = header.element.code[0];
+  const int unused = 64 - 8 * header.element.bytes;
+  if (kind == 'b') return bits != 0 ? 1 : 0;
+  if (kind == 'i') return static_cast<std::int64_t>(bits << unused) >> unused;
+  if (kind == 'u' && bits >> 63 != 0) throw bad_input(fmt::format("{} does not fit in Int", bits));
+  return bits;
+}
+
+}  // namespace
+
+HostTensor decode_npy(std::string_view bytes) {
+  const Header header = take_header(bytes);
+  const std::int64_t count = element_count(header.sizes);
+  const int file_bytes = header.element.bytes;
+  if (std::ssize(bytes) / file_bytes != count || std::ssize(bytes) % file_bytes != 0) {
+    throw bad_input(
+        fmt::format("the shape {} needs {} elements of {} bytes, but the file has {} bytes of data",
+                    header.sizes, count, file_bytes, bytes.size()));
+  }
+  HostTensor tensor = HostTensor::zeros(header.element.type, header.sizes);
+  if (header.fortran_order) {
+    tensor.strides = row_major_strides({header.sizes.rbegin(), header.sizes.rend()});
+    std::ranges::reverse(tensor.strides);
+  }
+  const int host_bytes = size_in_bytes(tensor.type);
+  for (std::int64_t slot = 0; slot < count; ++slot) {
+    const std::uint64_t bits = element_bits(bytes.substr(slot * file_bytes, file_bytes), header);
+    std::memcpy(&tensor.storage[slot * host_bytes], &bits, host_bytes);
+  }
+  return tensor;
+}
+
+std::string encode_npy(const HostTensor& tensor) {
+  const DataType type = tensor.type == DataType::BFloat16 ? DataType::Float : tensor.type;
+  HostTensor dense = HostTensor::zeros(type, tensor.sizes);
+  copy_elements(tensor, dense);
+
+  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                   type == DataType::Bool ? '|' : '<',
+                                   std::ranges::find(kNumpyTypes, type, &NumpyType::type)->code,
+                                   fmt::join(tensor.sizes, ", "), tensor.sizes.size() == 1 ? "," : "");
+  constexpr size_t kAlignment = 64;
+  const size_t before_header = kMagic.size() + 4;
+  header.append(kAlignment - 1 - (before_header + header.size()) % kAlignment, ' ');
+  header += '\n';
+
+  require_memory(static_cast<double>(dense.storage.size()), "a .npy file");
+  std::string bytes(kMagic);
+  bytes += {'\1', '\0', static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  bytes += header;
+  bytes.append(reinterpret_cast<const char*>(dense.storage.data()), dense.storage.size());
+  return bytes;
+}
+
+HostTensor read_npy(const std::filesystem::path& path) {
+  try {
+    return decode_npy(read_file(path));
+  } catch (Error& error) {
+    error.file = path.string();
+    throw;
+  }
+}
+
+void write_npy(const std::filesystem::path& path, const HostTensor& tensor) {
+  write_file(path, encode_npy(tensor));
+}
+
+}  // namespace fusestep
