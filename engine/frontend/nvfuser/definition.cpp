@@ -1,0 +1,254 @@
+#include "engine/frontend/nvfuser/definition.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/frontend/fusion_ops.h"
+#include "engine/support/containers.h"
+
+namespace fusestep::nvfuser {
+namespace {
+
+using python::as;
+
+/// What one call costs of the runtime's budget.
+constexpr int kStepsPerCall = 60;
+constexpr int kMostScalarTerms = 1000;
+constexpr size_t kMostExecutions = 256;
+constexpr size_t kMostLacking = 200;
+
+/// A scalar is walked as a tree, so one that is used twice counts twice.
+void count_terms(const Scalar& scalar, int& terms) {
+  if (++terms > kMostScalarTerms) {
+    throw bad_input(fmt::format("this scalar is past the limit of {} terms", kMostScalarTerms));
+  }
+  if (scalar.function() == nullptr) return;
+  for (const Scalar& operand : scalar.operands()) count_terms(operand, terms);
+}
+
+bool same_inputs(const Execution& left, const Execution& right) {
+  const auto fields = [](const InputRecipe& each) {
+    const Argument& argument = each.argument;
+    return std::tie(argument.is_tensor, argument.type, argument.scalar, argument.sizes, argument.strides,
+                    argument.offset, each.fill.kind, each.fill.first, each.fill.second, each.fill.values);
+  };
+  return std::ranges::equal(left.inputs, right.inputs, {}, fields, fields);
+}
+
+}  // namespace
+
+void note_once(std::vector<Note>& notes, Note note) {
+  if (std::ranges::count(notes, note.text, &Note::text) == 0) notes.push_back(std::move(note));
+}
+
+void Definition::spoil(const Error& reason) {
+  if (failure_ == nullptr && !executed_) failure_ = &reason;
+}
+
+void Definition::suspect(const Error& reason) {
+  if (!closed_) spoil(reason);
+  if (closed_ && !executed_) {
+    note_once(notes_,
+              {"the fusion is passed to a function that is not known here; it is assumed to stay unchanged",
+               reason.position});
+  }
+}
+
+Value Definition::method(python::NativeBody body) {
+  const auto checked = [this, body = std::move(body)](const Call& call) {
+    runtime.charge(kStepsPerCall);
+    if (executed_) {
+      note_once(notes_, {"changes to the fusion after its first execution are left out", call.position});
+      throw bad_input("a fusion cannot change once it has been executed");
+    }
+    // The call may fail at an earlier argument, and its dtype is to be named all the same.
+    for (const auto* group : {&call.positional, &call.keywords}) {
+      for (const Given& argument : *group) {
+        const auto* member = as<python::EnumMember>(argument.value);
+        if (member != nullptr && member->family == "DataType") type(argument);
+      }
+    }
+    builder.at(call.position);
+    return body(call);
+  };
+  return runtime.function(checked, this);
+}
+
+Error Definition::lacks(const std::string& feature, SourcePosition where) {
+  if (lacking_.empty()) first_lacking_ = where;
+  if (!executed_ && lacking_.size() < kMostLacking) add_once(lacking_, feature);
+  const Error& error = runtime.keep(unsupported("not supported yet: " + feature, where));
+  spoil(error);
+  return error;
+}
+
+Value Definition::wrap(const Operand& operand) {
+  if (const auto* scalar = std::get_if<Scalar>(&operand)) {
+    int terms = 0;
+    count_terms(*scalar, terms);
+    runtime.charge(terms);
+    return runtime.make<FusionValue>(*this, operand);
+  }
+  Value& value = tensor_values_[std::get<TensorId>(operand)];
+  if (python::is_none(value)) value = runtime.make<FusionValue>(*this, operand);
+  return value;
+}
+
+Operand Definition::operand(const Given& given) const {
+  if (const auto* flag = std::get_if<bool>(&given.value))
+    return Scalar::constant(std::int64_t{*flag}, DataType::Bool);
+  if (const auto* integer = std::get_if<std::int64_t>(&given.value)) return Scalar(*integer);
+  if (const auto* real = std::get_if<double>(&given.value)) return Scalar::constant(*real, DataType::Double);
+  const auto& value = given.object<FusionValue>("a tensor or a scalar of the fusion");
+  if (value.definition != this) throw bad_input("this value belongs to another fusion", given.position);
+  return value.operand;
+}
+
+TensorId Definition::tensor(const Given& given) const {
+  const auto* value = as<FusionValue>(given.value);
+  if (value == nullptr || !std::holds_alternative<TensorId>(value->operand))
+    throw given.mismatch("a tensor of the fusion");
+  return std::get<TensorId>(operand(given));
+}
+
+Scalar Definition::scalar(const Given& given) const {
+  const Operand value = operand(given);
+  if (!std::holds_alternative<Scalar>(value)) throw given.mismatch("a scalar");
+  return std::get<Scalar>(value);
+}
+
+std::optional<DataType> Definition::type(const Given& given) {
+  if (!given.present() || given.member_of("DataType") == "Null") return std::nullopt;
+  const std::string& name = given.member_of("DataType");
+  if (const auto known = data_type_named(name == "Index" ? "Int" : name)) return known;
+  throw lacks("the dtype " + name, given.position);
+}
+
+std::optional<Value> Definition::record(ScheduleCall call) {
+  is_scheduling = true;
+  schedule_.push_back(std::move(call));
+  if (!schedule_.back().returns_tensor()) return std::nullopt;
+  returning_calls_.push_back(schedule_.size() - 1);
+  return wrap(TensorId{kFirstScheduled + length(returning_calls_) - 1});
+}
+
+std::vector<TensorId> Definition::tensors() const {
+  std::vector<TensorId> ids = Dataflow(builder.graph()).order;
+  for (int made = 0; made < length(returning_calls_); ++made) ids.push_back({kFirstScheduled + made});
+  return ids;
+}
+
+void Definition::name(const Operand& operand, const std::string& name) {
+  const auto* tensor = std::get_if<TensorId>(&operand);
+  if (tensor == nullptr || !is_scheduled(*tensor)) return builder.name(operand, name);
+  std::string& slot = schedule_[returning_calls_[tensor->index - kFirstScheduled]].name;
+  if (slot.empty()) slot = name;
+}
+
+void Definition::complete() {
+  if (std::exchange(completed_, true)) return;
+  for (const std::string step : {"definition", "schedule"}) {
+    const auto method = owner_->attribute(runtime, step);
+    if (!method || as<python::Opaque>(*method) != nullptr || (step == "definition" && is_used())) continue;
+    is_scheduling = step == "schedule";
+    const int failures_before = runtime.failures;
+    const auto* result = as<python::Opaque>(runtime.call(*method, {{}, {}, position, step}));
+    if (result != nullptr && runtime.failures != failures_before) spoil(*result->reason);
+  }
+}
+
+void Definition::execute(const Given& inputs, SourcePosition where) {
+  complete();
+  const Value failure = runtime.attempt([&] {
+    Execution execution = read_inputs(inputs, where, notes_);
+    for (const InputRecipe& input : execution.inputs) {
+      runtime.charge((8 + length(input.fill.values)) * (1 + length(executions_) / std::int64_t{16}));
+    }
+    const bool repeats = std::ranges::any_of(executions_, [&](const Execution& each) {
+      return each.position == where && same_inputs(each, execution);
+    });
+    if (!repeats && executions_.size() == kMostExecutions)
+      throw bad_input("there are too many executions", where);
+    if (!repeats) executions_.push_back(std::move(execution));
+    return Value{};
+  });
+  if (const auto* unknown = as<python::Opaque>(failure)) {
+    spoil(*unknown->reason);
+    note_once(notes_, {fmt::format("a later execution is left out: {}", unknown->reason->what()), where});
+  }
+  if (!std::exchange(executed_, true)) on_first_execution();
+}
+
+Value Definition::ops() {
+  return runtime.make<python::Namespace>("fd.ops", python::Members{}, [this](const std::string& name) {
+    if (has_op(name)) return method([this, name](const Call& call) { return apply_op(*this, name, call); });
+    return runtime.function(
+        [this, name](const Call& call) -> Value { throw lacks("the op " + name, call.position); });
+  });
+}
+
+std::optional<Value> Definition::attribute(Runtime& /*runtime*/, const std::string& name) {
+  if (name == "ops" || name == "Ops") return ops();
+  if (name == "sched") {
+    return runtime.make<python::Namespace>(
+        "fd.sched", python::Members{},
+        [this](const std::string& function) { return scheduling_function(*this, function); });
+  }
+  if (name == "fusion") return this;
+  if (name == "__enter__" || name == "__exit__") {
+    return runtime.function([this, name](const Call&) {
+      closed_ = name == "__exit__";
+      return owner_;
+    });
+  }
+  if (name == "__init__") {
+    // In the oldest dialect, it is the `Fusion` given here that executes.
+    return runtime.function([this](const Call& call) {
+      auto* fusion = call.positional.empty() ? nullptr : as<python::Instance>(call.positional[0].value);
+      if (fusion != nullptr && fusion->type->name == "Fusion") fusion->core = this;
+      return Value{};
+    });
+  }
+  if (name == "execute" || name == "validate" || name == "manual_execute" || name == "manual_validate") {
+    return runtime.function([this, name](const Call& call) {
+      if (name.starts_with("manual")) dialect = Dialect::Direct;
+      const Given inputs = call.positional.empty() ? call.keyword("inputs") : call.positional[0];
+      execute({inputs.value, inputs.position, "inputs"}, call.position);
+      return runtime.unevaluated("the outputs of an execution");
+    });
+  }
+  if (is_query(name)) return runtime.unevaluated("FusionDefinition." + name);
+  return declaring_method(*this, name);
+}
+
+std::vector<ScheduleCall> Definition::numbered_schedule() const {
+  const auto renumber = [&](TensorId& tensor) {
+    if (is_scheduled(tensor)) tensor.index += builder.graph().tensors.size() - kFirstScheduled;
+  };
+  std::vector<ScheduleCall> calls = schedule_;
+  for (ScheduleCall& call : calls) {
+    renumber(call.tensor);
+    renumber(call.other);
+    std::ranges::for_each(call.selected, renumber);
+  }
+  return calls;
+}
+
+Script Definition::finish() const {
+  if (failure_ != nullptr && (failure_->kind != ErrorKind::Unsupported || lacking_.empty()))
+    throw Error(*failure_);
+  if (!lacking_.empty()) {
+    throw unsupported(fmt::format("not supported yet: {}", fmt::join(lacking_, ", ")), first_lacking_,
+                      "docs/scripts.md lists what is supported");
+  }
+  if (builder.graph().outputs.empty()) {
+    throw bad_input("this fusion has no outputs", position, "mark a result with fd.add_output(...)");
+  }
+  Script script{dialect, builder.finish(), numbered_schedule(), executions_, notes_};
+  if (script.executions.empty()) script.executions.push_back(make_up_inputs(script.graph, script.notes));
+  return script;
+}
+
+}  // namespace fusestep::nvfuser

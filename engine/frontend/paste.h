@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fusestep {
+
+/// The script inside a pasted failure: a log, a traceback or a bug report, with or without markdown fences.
+///
+/// Lines around the script are emptied and prefixes such as pytest's `E` become spaces, so every position
+/// is still one in `text`. Nothing if `text` does not look like a paste.
+std::optional<std::string> script_in_paste(std::string_view text);
+
+}  // namespace fusestep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/frontend/script.h"
+
+namespace fusestep {
+
+/// A stand-alone script in the direct dialect with the definition and the inputs of `script`, whose manual
+/// schedule is exactly `calls`. The script's own schedule is left out.
+///
+/// The definition is printed from the graph, one line for each tensor and under the tensor's name, so reading
+/// the result gives the same tensors, the same inputs and `calls`.
+std::string write_script(const Script& script, const std::vector<ScheduleCall>& calls);
+
+}  // namespace fusestep
