@@ -19,6 +19,8 @@ dependencies:
   - zlib
   # Graphs
   - graphviz=14
+  - cairo
+  - freetype
   # CUDA: the compiler library and the headers; no driver
   - cuda-version=13.0
   - cuda-nvrtc-dev

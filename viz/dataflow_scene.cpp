@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "engine/ir/printer.h"
+#include "engine/support/containers.h"
+#include "viz/dataflow.h"
+#include "viz/dataflow_metrics.h"
+#include "viz/sizes.h"
+#include "viz/text.h"
+
+namespace fusestep::viz {
+namespace {
+
+using namespace dataflow_metrics;
+
+[[noreturn]] void throw_reason_for_nothing(const Compilation& compilation) {
+  throw compilation.error.value_or(fault("nothing has been compiled"));
+}
+
+DataflowScene::Role role_of(const Tensor& tensor) {
+  switch (tensor.op.kind) {
+    case OpKind::Input: return DataflowScene::Role::Input;
+    case OpKind::Elementwise:
+    case OpKind::Full:
+    case OpKind::Iota: return DataflowScene::Role::Elementwise;
+    case OpKind::Reduce: return DataflowScene::Role::Reduction;
+    default: return DataflowScene::Role::Layout;
+  }
+}
+
+/// Adds the tensor's box, in `cluster` if that is not -1, and returns its index.
+int add_node(DataflowScene& scene, const Graph& graph, TensorId id, const Bindings& bindings, int segment,
+             int cluster) {
+  const Tensor& tensor = graph[id];
+  const std::string op = tensor.is_input() ? "input" : op_text(graph, id);
+  DataflowScene::Node node{.tensor = ref_of(graph, id),
+                           .op = elide(op, kLongestOp),
+                           .type = type_text(graph, id, bindings),
+                           .role = role_of(tensor),
+                           .is_output = is_output(graph, id),
+                           .segment = segment};
+  node.tip = fmt::format("{} = {}\n{}", tensor.name, op, node.type);
+  if (tensor.position.known()) node.tip += fmt::format("\nline {}", tensor.position.line);
+  if (segment >= 0) node.tip += fmt::format("\nsegment {}", segment);
+
+  const float title = text_width(tensor.name + " " + node.op, kTitleSize);
+  const float detail = text_width(node.type + " " + tags_of(node, cluster >= 0), kDetailSize);
+  const float frame = cluster < 0 ? 0
+                                  : text_width(scene.diagram.clusters[cluster], kTitleSize) -
+                                        scene.diagram.cluster_margin - 2 * kPadding;
+  const Point size{std::max({title, detail, frame}) + 2 * kPadding + kStripe, kHeight};
+  scene.diagram.add({.lines = {tensor.name + " = " + op, node.type},
+                     .size = size,
+                     .cluster = cluster,
+                     .style = node.is_output ? "bold" : ""});
+  scene.nodes.push_back(std::move(node));
+  return length(scene.nodes) - 1;
+}
+
+/// For each tensor of the script, the first segment that computes it. Empty unless there are several.
+std::map<TensorId, int> segments_by_origin(const Compilation& compilation) {
+  std::map<TensorId, int> found;
+  if (!compilation.segmentation || compilation.segmentation->segments.size() < 2) return found;
+  const Segmentation& cut = *compilation.segmentation;
+  for (int segment = 0; segment < length(cut.segments); ++segment) {
+    for (const TensorId member : cut.segments[segment].members)
+      found.emplace(cut.graph[member].origin, segment);
+  }
+  return found;
+}
+
+}  // namespace
+
+DataflowScene dataflow_scene(const Compilation& compilation) {
+  if (!compilation.script) throw_reason_for_nothing(compilation);
+  const Graph& graph = compilation.script->graph;
+  const std::map<TensorId, int> segments = segments_by_origin(compilation);
+  DataflowScene scene;
+  scene.diagram.spacing = kSpacing;
+  for (const TensorId tensor : graph.tensors.ids()) {
+    const auto segment = segments.find(tensor);
+    add_node(scene, graph, tensor, compilation.bindings, segment == segments.end() ? -1 : segment->second,
+             -1);
+    for (const TensorId producer : producers(graph[tensor])) {
+      scene.diagram.edges.push_back({producer.index, tensor.index});
+    }
+  }
+  scene.placement = lay_out(scene.diagram);
+  return scene;
+}
+
+DataflowScene segment_scene(const Compilation& compilation) {
+  if (!compilation.segmentation) throw_reason_for_nothing(compilation);
+  const Segmentation& cut = *compilation.segmentation;
+  DataflowScene scene;
+  scene.diagram.spacing = kSpacing;
+
+  // A tensor may be computed again in several segments. Other segments read the copy that is written out.
+  std::map<TensorId, int> in_memory;
+  const auto stored = [&](TensorId tensor) {
+    if (!in_memory.contains(tensor)) {
+      in_memory[tensor] = add_node(scene, cut.graph, tensor, compilation.bindings, -1, -1);
+    }
+    return in_memory[tensor];
+  };
+  for (int index = 0; index < length(cut.segments); ++index) {
+    const Segment& segment = cut.segments[index];
+    scene.diagram.clusters.push_back(fmt::format("segment {} · {}", index, segment.scheduler));
+    std::map<TensorId, int> local;
+    for (const TensorId member : segment.members) {
+      if (cut.graph[member].is_input()) continue;
+      local[member] = add_node(scene, cut.graph, member, compilation.bindings, index, index);
+    }
+    for (const auto& [member, node] : local) {
+      for (const TensorId producer : producers(cut.graph[member])) {
+        const int from = local.contains(producer) ? local[producer] : stored(producer);
+        scene.diagram.edges.push_back({from, node});
+      }
+      if (contains(segment.outputs, member)) in_memory.emplace(member, node);
+    }
+  }
+  for (const GraphOutput& output : cut.graph.outputs) stored(output.tensor);
+  scene.placement = lay_out(scene.diagram);
+  return scene;
+}
+
+}  // namespace fusestep::viz

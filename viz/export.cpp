@@ -1,0 +1,119 @@
+#include "viz/export.h"
+
+#include <fmt/format.h>
+
+#include "engine/data/files.h"
+#include "engine/support/containers.h"
+#include "viz/dataflow.h"
+#include "viz/domain_picture.h"
+#include "viz/render.h"
+#include "viz/text.h"
+
+namespace fusestep {
+namespace {
+
+using namespace viz;
+
+/// One graph in the two forms that the formats need.
+struct Drawing {
+  Picture picture;
+  Diagram diagram;
+};
+
+/// Adds a bold heading and a paragraph under the picture.
+void add_caption(Picture& picture, const std::string& heading, const std::string& text, Colour colour) {
+  constexpr float kSize = 12;
+  constexpr float kLine = 17;
+  constexpr float kMargin = 14;
+  const float width = std::clamp(picture.size.x, 460.0F, 900.0F);
+  Picture caption{.size = {std::max(width, text_width(heading, kSize) + 2 * kMargin), kLine}};
+  caption.add(Label{{kMargin, kLine / 2}, heading, kSize, colour, true});
+  for (const std::string& line : wrap(text, int((width - 2 * kMargin) / (kSize * kCharacterWidth)))) {
+    caption.add(Label{{kMargin, caption.size.y + kLine / 2}, line, kSize, light_palette().text});
+    caption.size = {std::max(caption.size.x, text_width(line, kSize) + 2 * kMargin), caption.size.y + kLine};
+  }
+  caption.size.y += 10;
+  picture.append_below(caption);
+}
+
+Drawing draw_dataflow(const Compilation& compilation, const GraphRequest& request, const TensorRef& tensor) {
+  const bool framed = request.kind == "segments";
+  const DataflowScene scene = framed ? segment_scene(compilation) : dataflow_scene(compilation);
+  const Highlights highlights{tensor, subjects_at(compilation, request.step.value_or(-1))};
+  Drawing drawing{paint_dataflow(scene, highlights, light_palette()), scene.diagram};
+  if (!framed) return drawing;
+  for (const Cut& cut : compilation.segmentation->cuts) {
+    add_caption(drawing.picture, fmt::format("fusestep's cut between segments {} and {}", cut.from, cut.to),
+                cut.reason, light_palette().bad);
+  }
+  return drawing;
+}
+
+void add_domains(Drawing& drawing, const Compilation& compilation, const DomainFocus& focus, const Graph& now,
+                 int step, const TensorRef& tensor) {
+  const DomainScene scene = domain_scene(compilation, focus);
+  drawing.picture.append_below(
+      paint_domains(scene, compilation, now, step, {.selected = tensor}, light_palette()));
+  add_to_diagram(drawing.diagram, scene, now);
+}
+
+/// With nothing to focus on, each segment gets a row with all of its tensors.
+Drawing draw_all_domains(const Compilation& compilation) {
+  std::vector<Moment> moments;
+  for (int segment = 0; segment < std::max(1, length(compilation.segments)); ++segment) {
+    const Moment moment = moment_of(compilation, segment, last_step(compilation));
+    if (moment.segment >= 0 || segment == 0) moments.push_back(moment);
+  }
+  Drawing drawing;
+  for (const Moment moment : moments) {
+    const Graph now = graph_at(compilation, moment);
+    add_domains(drawing, compilation, all_domains(now, moment), now, -1, {});
+  }
+  return drawing;
+}
+
+Drawing draw_domains(const Compilation& compilation, const GraphRequest& request, const TensorRef& tensor) {
+  if (!request.step && !tensor.valid()) return draw_all_domains(compilation);
+  const int step = request.step.value_or(last_step(compilation));
+  const Graph now =
+      graph_at(compilation, moment_of(compilation, segment_to_show(compilation, step, tensor), step));
+  DomainFocus focus = domain_focus(compilation, now, step, tensor);
+  if (focus.tensors.empty() && tensor.valid()) {
+    throw bad_input(fmt::format("{} is in no kernel at step {}", tensor.name, step), {},
+                    "it is unused, or a later step adds it; `fusestep trace` lists the steps");
+  }
+  Drawing drawing;
+  add_domains(drawing, compilation, focus, now, step, tensor);
+  return drawing;
+}
+
+}  // namespace
+
+void export_graph(const Compilation& compilation, const GraphRequest& request,
+                  const std::filesystem::path& path) {
+  const std::string format = path.extension().string();
+  if (format != ".svg" && format != ".png" && format != ".dot") {
+    throw bad_input(fmt::format("cannot tell which format '{}' should have", path.string()), {},
+                    "end the name in .svg, .png or .dot");
+  }
+  if (request.kind != "dataflow" && request.kind != "segments" && request.kind != "domains") {
+    throw bad_input(fmt::format("there is no graph of kind '{}'", request.kind), {},
+                    "the kinds are dataflow, segments and domains");
+  }
+  if (!compilation.script) throw compilation.error.value_or(fault("nothing has been compiled"));
+  if (request.step) check_step(compilation, *request.step);
+  const TensorRef tensor = request.tensor.empty() ? TensorRef{} : look_up_tensor(compilation, request.tensor);
+
+  Drawing drawing = request.kind == "domains" ? draw_domains(compilation, request, tensor)
+                                              : draw_dataflow(compilation, request, tensor);
+  if (const Step* step = step_at(compilation, request.step.value_or(-1))) {
+    add_caption(drawing.picture, fmt::format("Step {}: {}", *request.step, step->action), step->reason,
+                light_palette().step);
+  }
+  const Colour background = light_palette().backdrop;
+  write_file(path, format == ".dot"   ? to_dot(drawing.diagram)
+                   : format == ".svg" ? to_svg(drawing.picture, background)
+                                      : to_png(drawing.picture, background));
+}
+
+}  // namespace fusestep

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "viz/diagram.h"
+#include "viz/picture.h"
+
+namespace fusestep::viz {
+
+/// Where each part of a diagram lies, in the diagram's order. Everything is between the origin and `size`.
+struct Placement {
+  Point size;
+  std::vector<Rect> nodes;
+  std::vector<Spline> edges;
+  std::vector<Rect> clusters;
+};
+
+/// Asks Graphviz. Any thread may call this, and the same diagram always gets the same answer.
+Placement lay_out(const Diagram& diagram);
+
+}  // namespace fusestep::viz

@@ -1,0 +1,73 @@
+#include "viz/loop_nest.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "engine/ir/printer.h"
+#include "engine/support/containers.h"
+
+namespace fusestep::viz {
+namespace {
+
+using Kind = OutlineRow::Kind;
+
+NestLine line_of(const Graph& graph, const OutlineRow& row) {
+  const Tensor& tensor = graph[row.tensor];
+  NestLine line{.row = row, .tensor = ref_of(graph, row.tensor)};
+  if (row.kind == Kind::Compute) {
+    line.text = fmt::format("{} = {}", tensor.name, op_text(graph, row.tensor));
+  } else if (row.kind == Kind::Allocate) {
+    line.text = fmt::format("alloc {}[{}]", tensor.name, row.count);
+    line.note = name_of(tensor.memory);
+  } else {
+    const std::vector<AxisId> loops = loop_axes(tensor);
+    const auto own = std::ranges::find_first_of(row.axes, loops);
+    const AxisId named = own != row.axes.end() ? *own : row.axes.at(0);
+    line.text = fmt::format("for {} in 0..{}", axis_name(graph, named), row.count);
+    if (row.parallel != ParallelType::Serial) line.note = name_of(row.parallel);
+  }
+  return line;
+}
+
+/// The nest before the step that led to `moment`. Empty if there was none.
+std::vector<OutlineRow> earlier_nest(const Compilation& compilation, Moment moment) {
+  for (const Step& step : std::views::reverse(compilation.trace.steps())) {
+    if (step.segment != moment.segment || step.version >= moment.version || step.outcome == Outcome::Failed)
+      continue;
+    try {
+      return outline(graph_at(compilation, {moment.segment, step.version}), compilation.bindings);
+    } catch (const Error&) {
+      break;  // Half way through a replay, the loops need not nest.
+    }
+  }
+  return {};
+}
+
+std::string change_of(const OutlineRow& row, const std::vector<OutlineRow>& before) {
+  if (before.empty() || row.kind == Kind::Compute) return "";
+  const auto is_same = [&](const OutlineRow& old) {
+    if (old.kind != row.kind) return false;
+    return row.kind == Kind::Allocate ? old.tensor == row.tensor : contains(row.axes, old.axes.at(0));
+  };
+  const auto count = std::ranges::count_if(before, is_same);
+  if (count != 1) return count == 0 ? "new" : fmt::format("{} loops fused", count);
+  const OutlineRow& old = *std::ranges::find_if(before, is_same);
+  if (old.count != row.count) return fmt::format("was {}", old.count);
+  return old.parallel != row.parallel ? fmt::format("was {}", name_of(old.parallel)) : "";
+}
+
+}  // namespace
+
+std::vector<NestLine> loop_nest(const Compilation& compilation, Moment moment) {
+  const Graph graph = graph_at(compilation, moment);
+  const std::vector<OutlineRow> before = earlier_nest(compilation, moment);
+  std::vector<NestLine> lines;
+  for (const OutlineRow& row : outline(graph, compilation.bindings)) {
+    lines.push_back(line_of(graph, row));
+    lines.back().change = change_of(row, before);
+  }
+  return lines;
+}
+
+}  // namespace fusestep::viz

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/lower/outline.h"
+#include "viz/timeline.h"
+
+namespace fusestep::viz {
+
+/// One line of a loop nest, in words.
+struct NestLine {
+  OutlineRow row;
+  TensorRef tensor;
+  std::string text;  ///< `for i7 in 0..3`, `alloc T1[140]`, `T1 = sin(T0)`.
+  std::string note;  ///< A loop's binding; a buffer's memory.
+
+  /// What the last change to the schedule did to this line: `was 350`, `2 loops fused`. Empty if it did
+  /// nothing.
+  std::string change;
+};
+
+/// The loop nest at `moment`, compared with the one before the step that led to it.
+/// Throws if the schedule stands for no loop nest at that moment.
+std::vector<NestLine> loop_nest(const Compilation& compilation, Moment moment);
+
+}  // namespace fusestep::viz

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "viz/picture.h"
+
+namespace fusestep::viz {
+
+/// A hotspot's tip becomes a tooltip.
+std::string to_svg(const Picture& picture, Colour background);
+
+/// The bytes of a PNG file at twice the picture's size, or smaller if that would be huge. Needs no display.
+std::string to_png(const Picture& picture, Colour background);
+
+/// The same for `pixels` that are 0x00RRGGBB each, top row first.
+std::string to_png(std::span<const std::uint32_t> pixels, int width, int height);
+
+}  // namespace fusestep::viz

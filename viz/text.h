@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fusestep::viz {
+
+/// Pictures are lettered in a monospaced font, so text is measured by counting. A character is this wide, as
+/// a share of the font's size.
+constexpr float kCharacterWidth = 0.6F;
+
+/// How many characters UTF-8 `text` has.
+int columns(std::string_view text);
+float text_width(std::string_view text, float font_size);
+
+/// At most `limit` characters, the last of which is an ellipsis if some were cut.
+std::string elide(std::string_view text, int limit);
+
+/// Breaks at spaces. A word that is longer than `limit` gets a line of its own.
+std::vector<std::string> wrap(std::string_view text, int limit);
+
+/// With `?` for control characters and for bytes that are not UTF-8, which no output format may hold.
+std::string printable(std::string_view text);
+
+/// "1 element", "12 elements".
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace fusestep::viz
