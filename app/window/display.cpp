@@ -1,0 +1,142 @@
+#include "app/window/display.h"
+
+#include <GLFW/glfw3.h>
+#include <imgui.h>
+#include <imgui_impl_glfw.h>
+#include <imgui_impl_opengl3.h>
+#include <imgui_internal.h>
+
+#include <cstdlib>
+#include <vector>
+
+#include "engine/support/error.h"
+#include "viz/render.h"
+
+namespace fusestep::window {
+namespace {
+
+constexpr WindowSize kDefaultSize = {1600, 900};
+
+/// Ends GLFW, and says what it last complained of.
+Error give_up(const std::string& what) {
+  const char* detail = nullptr;
+  glfwGetError(&detail);
+  const std::string cause = detail == nullptr ? what : what + " (" + detail + ")";
+  glfwTerminate();
+  return fault(cause,
+               "the commands run, ir, segments, trace, cuda and graph need no display; for a screenshot, put "
+               "`xvfb-run -a` before the command");
+}
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+WindowSize size_for_monitor() {
+  GLFWmonitor* monitor = glfwGetPrimaryMonitor();
+  if (monitor == nullptr) return kDefaultSize;
+  WindowSize free;
+  glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &free.width, &free.height);
+  const float scale = ImGui_ImplGlfw_GetContentScaleForMonitor(monitor);
+  if (free.width <= 0 || free.height <= 0) return kDefaultSize;
+  return {std::min(free.width, int(kDefaultSize.width * scale)),
+          std::min(free.height, int(kDefaultSize.height * scale))};
+}
+
+}  // namespace
+
+Display::Display(const std::string& title, std::optional<WindowSize> size, bool for_screenshot)
+    : for_screenshot_(for_screenshot) {
+  // Left to itself, GLFW tries Wayland first, which complains on standard error where there is none.
+  if (is_set("DISPLAY") || !is_set("WAYLAND_DISPLAY")) glfwInitHint(GLFW_PLATFORM, GLFW_PLATFORM_X11);
+  if (glfwInit() == GLFW_FALSE) throw give_up("there is no display to open the window on");
+  const WindowSize chosen = size ? *size : for_screenshot ? kDefaultSize : size_for_monitor();
+  glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
+  glfwWindowHint(GLFW_VISIBLE, for_screenshot ? GLFW_FALSE : GLFW_TRUE);
+  window_ = glfwCreateWindow(chosen.width, chosen.height, title.c_str(), nullptr, nullptr);
+  if (window_ == nullptr) throw give_up("the display cannot open a window with OpenGL 3");
+  glfwMakeContextCurrent(window_);
+  glfwSwapInterval(1);
+
+  ImGui::CreateContext();
+  ImGui::GetIO().IniFilename = nullptr;
+  if (for_screenshot) ImGui::GetIO().ConfigFlags |= ImGuiConfigFlags_NoMouse;
+  ImGui_ImplGlfw_InitForOpenGL(window_, true);
+  ImGui_ImplOpenGL3_Init();
+}
+
+Display::~Display() {
+  ImGui_ImplOpenGL3_Shutdown();
+  ImGui_ImplGlfw_Shutdown();
+  ImGui::DestroyContext();
+  glfwTerminate();
+}
+
+float Display::scale() const {
+  return for_screenshot_ ? 1 : std::max(ImGui_ImplGlfw_GetContentScaleForWindow(window_), 1.0F);
+}
+
+bool Display::closed() const { return glfwWindowShouldClose(window_) == GLFW_TRUE; }
+
+void Display::render(const std::function<void()>& contents) {
+  ImGui_ImplOpenGL3_NewFrame();
+  ImGui_ImplGlfw_NewFrame();
+  ImGui::NewFrame();
+  contents();
+  ImGui::Render();
+}
+
+void Display::draw(const std::function<void()>& contents) {
+  render(contents);
+  if (for_screenshot_) return;  // Nobody would see it.
+  ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
+  glfwSwapBuffers(window_);
+}
+
+std::string Display::capture(const std::function<void()>& contents) {
+  render(contents);
+  WindowSize size;
+  glfwGetFramebufferSize(window_, &size.width, &size.height);
+
+  // A hidden window, or one larger than the screen, need not keep its pixels. A framebuffer object does.
+  const auto load = []<typename Function>(const char* name, Function) {
+    return reinterpret_cast<Function>(glfwGetProcAddress(name));
+  };
+  GLuint framebuffer = 0;
+  GLuint storage = 0;
+  load("glGenFramebuffers", PFNGLGENFRAMEBUFFERSPROC{})(1, &framebuffer);
+  load("glBindFramebuffer", PFNGLBINDFRAMEBUFFERPROC{})(GL_FRAMEBUFFER, framebuffer);
+  load("glGenRenderbuffers", PFNGLGENRENDERBUFFERSPROC{})(1, &storage);
+  load("glBindRenderbuffer", PFNGLBINDRENDERBUFFERPROC{})(GL_RENDERBUFFER, storage);
+  load("glRenderbufferStorage", PFNGLRENDERBUFFERSTORAGEPROC{})(GL_RENDERBUFFER, GL_RGBA8, size.width,
+                                                                size.height);
+  load("glFramebufferRenderbuffer", PFNGLFRAMEBUFFERRENDERBUFFERPROC{})(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0,
+                                                                        GL_RENDERBUFFER, storage);
+  ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
+
+  std::vector<std::uint32_t> pixels(static_cast<size_t>(size.width) * size.height);
+  for (int row = 0; row < size.height; ++row) {  // OpenGL counts rows from the bottom.
+    glReadPixels(0, size.height - 1 - row, size.width, 1, GL_BGRA, GL_UNSIGNED_INT_8_8_8_8_REV,
+                 &pixels[static_cast<size_t>(row) * size.width]);
+  }
+  if (glGetError() != GL_NO_ERROR)
+    throw fault("OpenGL could not draw the screenshot", "try a smaller --size");
+  return viz::to_png(pixels, size.width, size.height);
+}
+
+bool Display::wait(std::optional<double> seconds) {
+  const auto has_input = [] { return !ImGui::GetCurrentContext()->InputEventsQueue.empty(); };
+  glfwPollEvents();
+  if (has_input() || closed()) return true;
+  if (!seconds) {
+    glfwWaitEvents();
+    return true;
+  }
+  if (*seconds > 0) glfwWaitEventsTimeout(*seconds);
+  return has_input();
+}
+
+void Display::wake() { glfwPostEmptyEvent(); }
+
+}  // namespace fusestep::window

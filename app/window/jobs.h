@@ -1,0 +1,105 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <thread>
+
+#include "engine/support/error.h"
+
+// Work that is done off the drawing thread. Only the drawing thread calls these classes; the work itself must
+// own, or share as immutable, all that it reads.
+
+namespace fusestep::window {
+
+/// Tells the event loop about work in the background. It outlives every task.
+struct Jobs {
+  std::function<void()> wake = [] {};  ///< Called on a job's thread when it ends.
+  std::atomic<int> running = 0;
+  int started = 0;
+};
+
+/// A value, or why there is none.
+template <typename Value>
+struct Finished {
+  std::shared_ptr<const Value> value;
+  std::optional<Error> error;
+};
+
+/// One job at a time. Destroying it stops the job and waits for it.
+template <typename Value>
+class Task {
+ public:
+  /// True from `start` until `take` has handed out the result.
+  [[nodiscard]] bool busy() const { return thread_.joinable(); }
+
+  void start(Jobs& jobs, std::function<Value(const std::stop_token&)> work) {
+    ensure(!busy(), "a task does one job at a time");
+    ++jobs.running;
+    ++jobs.started;
+    done_ = false;
+    thread_ = std::jthread([this, &jobs, job = std::move(work)](const std::stop_token& stop) {
+      try {
+        result_.value = std::make_shared<const Value>(job(stop));
+      } catch (const Error& error) {
+        result_.error = error;
+      } catch (const std::exception& error) {
+        result_.error = fault(error.what());
+      }
+      done_ = true;
+      --jobs.running;
+      jobs.wake();
+    });
+  }
+
+  void cancel() { thread_.request_stop(); }
+
+  /// The result, once, when the job has ended. A cancelled job has neither a value nor an error.
+  std::optional<Finished<Value>> take() {
+    if (!busy() || !done_) return std::nullopt;
+    const bool cancelled = thread_.get_stop_token().stop_requested();
+    thread_.join();
+    Finished<Value> result = std::exchange(result_, {});
+    return cancelled ? Finished<Value>{} : result;
+  }
+
+ private:
+  Finished<Value> result_;
+  std::atomic<bool> done_ = false;
+  std::jthread thread_;  // Last, so that it is joined before the rest goes.
+};
+
+/// A value that follows a key: when the key changes, it is computed again in the background.
+template <typename Key, typename Value>
+class Derived {
+ public:
+  /// Call this in every frame. Returns the result for `key`, or null while that is still being computed.
+  const Finished<Value>* get(Jobs& jobs, const Key& key,
+                             Value (*compute)(const Key&, const std::stop_token&)) {
+    if (auto finished = task_.take(); finished && (finished->value || finished->error)) {
+      latest_ = std::move(*finished);
+      latest_key_ = pending_key_;
+    }
+    if (latest_key_ == key) return &latest_;
+    if (!task_.busy()) {
+      pending_key_ = key;
+      task_.start(jobs, [key, compute](const std::stop_token& stop) { return compute(key, stop); });
+    } else if (pending_key_ != key) {
+      task_.cancel();
+    }
+    return nullptr;
+  }
+
+  /// The result for an earlier key, to show meanwhile.
+  [[nodiscard]] const Finished<Value>& latest() const { return latest_; }
+
+ private:
+  Finished<Value> latest_;
+  std::optional<Key> latest_key_;
+  std::optional<Key> pending_key_;
+  Task<Value> task_;
+};
+
+}  // namespace fusestep::window

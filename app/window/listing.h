@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fusestep::window {
+
+enum class Ink { Plain, Name, Call, Keyword, Type, Number, String, Comment, Invalid };
+
+/// One line of source text, cut into tokens.
+struct CodeLine {
+  struct Token {
+    size_t begin = 0;  ///< In bytes of `text`.
+    size_t end = 0;
+    Ink ink = Ink::Plain;
+  };
+  std::string text;  ///< Without its line end, and with a space for each control character.
+  std::vector<Token> tokens;
+};
+
+using Listing = std::vector<CodeLine>;
+
+/// Neither fails, whatever the text holds.
+Listing python_listing(std::string_view text);
+Listing cuda_listing(std::string_view text);
+
+/// What is on one row of the screen: bytes `begin` to `end` of a line, after `indent` blank columns.
+struct CodeRow {
+  int line = 0;
+  size_t begin = 0;
+  size_t end = 0;
+  int indent = 0;
+};
+
+/// Breaks lines that are wider than `columns`, after a space where there is one, and indents the rest.
+std::vector<CodeRow> wrap_listing(const Listing& listing, int columns);
+
+}  // namespace fusestep::window

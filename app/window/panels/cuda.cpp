@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "app/window/panels/panels.h"
+#include "app/window/widgets/controls.h"
+#include "engine/support/containers.h"
+#include "viz/sizes.h"
+
+namespace fusestep::window {
+namespace {
+
+const CudaSource& source_of(const CudaPanel& panel) {
+  return panel.document->compilation.segments[panel.segment].cuda;
+}
+
+void open_segment(CudaPanel& panel, const SharedDocument& document, int segment) {
+  if (panel.document == document && panel.segment == segment) return;
+  panel.document = document;
+  panel.segment = segment;
+  panel.code.show(cuda_listing(source_of(panel).text));
+  panel.code.top_line = source_of(panel).kernel_line;
+}
+
+void light_lines(const Context& context, CudaPanel& panel) {
+  const Session& session = context.session;
+  const std::vector<viz::TensorRef> subjects = viz::subjects_at(session.compilation(), session.step);
+  const std::vector<TensorId>& origins = source_of(panel).origins;
+  CodeView& code = panel.code;
+  code.lit.clear();
+  code.lit_name = session.selection.tensor.name;
+  for (int line = length(origins); line > 0; --line) {
+    const TensorId origin = origins[line - 1];
+    if (!origin.valid()) continue;
+    if (subjects.size() == 1 && origin == subjects[0].origin) code.lit[line] = context.colours.step;
+    if (origin == session.selection.tensor.origin) code.lit[line] = context.colours.selection;
+    if (origin == session.attention.origin) code.reveal_line = line;
+  }
+}
+
+void draw_toolbar(const Context& context, CudaPanel& panel) {
+  const Compilation& compilation = context.session.compilation();
+  const auto title = [&](int segment) {
+    return fmt::format("Segment {}: {}", segment, compilation.segmentation->segments.at(segment).scheduler);
+  };
+  menu(context, "segment", title(panel.segment), [&] {
+    for (int segment = 0; segment < length(compilation.segments); ++segment) {
+      if (!menu_item(context, title(segment), segment == panel.segment)) continue;
+      open_segment(panel, panel.document, segment);
+      light_lines(context, panel);
+    }
+  });
+  const CompiledSegment& segment = compilation.segments[panel.segment];
+  if (segment.cuda.text.empty()) return;
+  if (next_button(context, "Copy", {.tip = "Copy the whole file, device helpers included"})) {
+    ImGui::SetClipboardText(segment.cuda.text.c_str());
+  }
+  std::vector<std::string> grid;
+  for (const Scalar& size : segment.launch.grid) grid.push_back(viz::value_text(size, compilation.bindings));
+  const std::string shape =
+      fmt::format("grid {}, block {}", fmt::join(grid, "×"), fmt::join(segment.launch.block, "×"));
+  continue_line(width_of(shape));
+  caption(context.colours.muted, shape);
+}
+
+void draw_absence(const Context& context) {
+  const auto& error = context.session.compilation().error;
+  if (error) return notice(context, "There is no kernel", *error);
+  paragraph(context.colours.muted, "Nothing is left for a kernel to compute here.");
+}
+
+viz::TensorRef tensor_at(const Session& session, const CudaPanel& panel, const CodeClick& click) {
+  const Graph& graph = session.compilation().segments[panel.segment].schedule.graph();
+  const TensorId named = viz::tensor_named(graph, click.name);
+  if (named.valid()) return viz::ref_of(graph, named);
+  const std::vector<TensorId>& origins = source_of(panel).origins;
+  if (click.line > length(origins) || !origins[click.line - 1].valid()) return {};
+  return viz::ref_of(session.compilation().script->graph, origins[click.line - 1]);
+}
+
+}  // namespace
+
+void draw_cuda(const Context& context, CudaPanel& panel) {
+  Session& session = context.session;
+  if (session.compilation().segments.empty()) return padded([&] { draw_absence(context); });
+  if (is_news(panel.revision, session.revision)) {
+    open_segment(panel, session.document, std::max(session.moment.segment, 0));
+    light_lines(context, panel);
+  }
+  padded([&] { draw_toolbar(context, panel); });
+  if (source_of(panel).text.empty()) return padded([&] { draw_absence(context); }, true);
+  const auto click = draw_code(context, panel.code);
+  if (!click) return;
+  select(session, tensor_at(session, panel, *click));
+  panel.revision = session.revision;
+  light_lines(context, panel);
+  panel.code.reveal_line = 0;  // The text stays under the mouse.
+}
+
+}  // namespace fusestep::window

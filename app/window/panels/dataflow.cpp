@@ -1,0 +1,32 @@
+#include "app/window/panels/panels.h"
+#include "app/window/widgets/controls.h"
+
+namespace fusestep::window {
+
+void draw_tensor_graph(const Context& context, TensorGraphPanel& panel, float reserved,
+                       viz::DataflowScene (*compute)(const SharedDocument&, const std::stop_token&)) {
+  Session& session = context.session;
+  const auto* scene = panel.scene.get(session.jobs, session.document, compute);
+  if (scene != nullptr && scene->error) {
+    return padded([&] { notice(context, "Compilation did not get this far", *scene->error); });
+  }
+  if (scene == nullptr && panel.canvas.picture.shapes.empty()) {
+    return padded([&] { paragraph(context.colours.muted, "Laying out the graph…"); });
+  }
+  if (scene != nullptr && is_news(panel.revision, session.revision)) {
+    viz::Highlights highlights{session.selection.tensor,
+                               viz::subjects_at(session.compilation(), session.step)};
+    panel.canvas.picture = viz::paint_dataflow(*scene->value, highlights, context.colours);
+    const bool follows_step = !session.attention.valid() && highlights.subjects.size() == 1;
+    panel.canvas.reveal = follows_step ? highlights.subjects[0] : session.attention;
+  }
+  if (const auto hit = draw_canvas(context, panel.canvas, reserved)) select(session, hit->tensor);
+}
+
+void draw_dataflow(const Context& context, TensorGraphPanel& panel) {
+  draw_tensor_graph(context, panel, 0, [](const SharedDocument& document, const std::stop_token&) {
+    return viz::dataflow_scene(document->compilation);
+  });
+}
+
+}  // namespace fusestep::window

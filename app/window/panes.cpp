@@ -1,0 +1,126 @@
+#include "app/window/panes.h"
+
+#include <cmath>
+
+#include "app/window/widgets/controls.h"
+#include "engine/support/containers.h"
+
+namespace fusestep::window {
+namespace {
+
+constexpr float kBar = 6;
+constexpr float kSmallestPane = 70;
+constexpr float kTabHeight = 29;
+
+class PaneDrawer {
+ public:
+  PaneDrawer(const Context& context, const std::function<void(Panel)>& draw_panel)
+      : context_(context), draw_panel_(draw_panel), maximised_(context.workspace.maximised) {}
+
+  void draw(Pane& pane, const Rect& area) {
+    ImGui::PushID(&pane);
+    if (pane.halves.empty()) {
+      if (!maximised_ || maximised_ == pane.active) draw_tabbed(pane, area);
+    } else if (maximised_) {
+      for (Pane& half : pane.halves) draw(half, area);
+    } else {
+      draw_split(pane, area);
+    }
+    ImGui::PopID();
+  }
+
+ private:
+  void draw_split(Pane& pane, const Rect& area) {
+    float Point::* const along = pane.stacked ? &Point::y : &Point::x;
+    const float room = std::max(area.size().*along - px(kBar), 1.0F);
+    Rect first = area;
+    Rect bar = area;
+    Rect second = area;
+    first.max.*along = bar.min.*along = std::round(area.min.*along + room * pane.share);
+    bar.max.*along = second.min.*along = bar.min.*along + px(kBar);
+
+    ImGui::SetCursorScreenPos(im(bar.min));
+    ImGui::InvisibleButton("bar", {std::max(bar.width(), 1.0F), std::max(bar.height(), 1.0F)});
+    context_.mark_last_item("bar " + std::to_string(bars_++));
+    if (ImGui::IsItemHovered() || ImGui::IsItemActive()) {
+      ImGui::SetMouseCursor(pane.stacked ? ImGuiMouseCursor_ResizeNS : ImGuiMouseCursor_ResizeEW);
+      fill(bar.grown(-px(2)), context_.colours.selection, px(1));
+    }
+    if (ImGui::IsItemActive()) {
+      const float least = std::min(px(kSmallestPane) / room, 0.5F);
+      const float wanted = point(ImGui::GetMousePos()).*along - area.min.*along - px(kBar) / 2;
+      pane.share = std::clamp(wanted / room, least, 1 - least);
+    }
+    draw(pane.halves[0], first);
+    draw(pane.halves[1], second);
+  }
+
+  void draw_tabbed(Pane& pane, const Rect& area) {
+    if (area.width() < px(20) || area.height() < px(kTabHeight + 10)) return;
+    fill(area, context_.colours.surface, px(7));
+    const Panel shown = pane.active;
+    const float top = area.min.y + (shown == Panel::Reason ? 0 : px(kTabHeight));  // It is its own heading.
+    if (top > area.min.y) draw_tabs(pane, {area.min, {area.max.x, top}});
+
+    ImGui::SetCursorScreenPos({area.min.x, top});
+    ImGui::BeginChild(static_cast<ImGuiID>(shown) + 1, {area.width(), area.max.y - top - px(4)},
+                      ImGuiChildFlags_None,
+                      ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
+    draw_panel_(shown);
+    ImGui::EndChild();
+  }
+
+  void draw_tabs(Pane& pane, const Rect& strip) {
+    const FontScope font(context_.theme.bold, kTextSize);
+    fill({{strip.min.x, strip.max.y - 1}, strip.max}, context_.colours.border.faded(0.6F));
+    float words = 0;
+    for (const Panel tab : pane.tabs) words += width_of(title_of(tab));
+    const float padding = std::clamp((strip.width() - words) / float(2 * pane.tabs.size()), px(2), px(11));
+    float x = strip.min.x;
+    for (const Panel tab : pane.tabs) {
+      const float end = std::min(x + width_of(title_of(tab)) + 2 * padding, strip.max.x);
+      if (end > x) draw_tab(pane, tab, {{x, strip.min.y}, {end, strip.max.y}}, padding);
+      x = end;
+    }
+  }
+
+  void draw_tab(Pane& pane, Panel tab, const Rect& area, float padding) {
+    const std::string title(title_of(tab));
+    ImGui::SetCursorScreenPos(im(area.min));
+    ImGui::InvisibleButton(title.c_str(), im(area.size()));
+    if (add_mark(tab)) context_.mark_last_item(title);
+    const bool active = tab == pane.active;
+    const bool hovered = ImGui::IsItemHovered();
+    put_text({area.min.x + padding, area.centre().y - ImGui::GetFontSize() / 2},
+             active || hovered ? context_.colours.text : context_.colours.faint, title, area.max.x);
+    if (active && pane.tabs.size() > 1) {
+      fill({{area.min.x + padding, area.max.y - px(2)}, area.max - Point{padding, 0}},
+           context_.colours.selection, px(1));
+    }
+    if (ImGui::IsItemClicked()) activate(context_.workspace, pane, tab);
+    if (hovered && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left)) {
+      context_.workspace.maximised = maximised_ ? std::nullopt : std::optional(tab);
+    }
+  }
+
+  /// Of two tabs for one panel, the first gets the landmark.
+  bool add_mark(Panel tab) {
+    const bool first = !contains(marked_, tab);
+    if (first) marked_.push_back(tab);
+    return first;
+  }
+
+  const Context& context_;
+  const std::function<void(Panel)>& draw_panel_;
+  std::optional<Panel> maximised_;  // As the frame began.
+  std::vector<Panel> marked_;
+  int bars_ = 0;
+};
+
+}  // namespace
+
+void draw_panes(const Context& context, const Rect& area, const std::function<void(Panel)>& draw_panel) {
+  PaneDrawer(context, draw_panel).draw(context.workspace.root, area);
+}
+
+}  // namespace fusestep::window

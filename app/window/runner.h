@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "app/window/jobs.h"
+#include "engine/pipeline/run.h"
+
+namespace fusestep::window {
+
+/// Runs a document in the background, and keeps the last result.
+class Runner {
+ public:
+  struct Progress {
+    std::string activity;
+    float done = 0;
+  };
+
+  DeviceChoice device = DeviceChoice::Auto;
+
+  /// Both do nothing while a run is under way.
+  void start(Jobs& jobs, std::shared_ptr<const Document> document);
+  void load_saved(Jobs& jobs, std::shared_ptr<const Document> document);
+
+  /// Also forgets the last result, which is what a change of the document calls for.
+  void cancel();
+
+  /// Takes in a run that has ended.
+  void poll();
+
+  [[nodiscard]] bool busy() const { return task_.busy(); }
+  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] const Finished<RunResult>& last() const { return last_; }
+
+  /// Whether the result is the one that a saved run recorded.
+  [[nodiscard]] bool recorded() const { return recorded_; }
+
+ private:
+  void report(std::string_view activity, double done);
+
+  mutable std::mutex progress_mutex_;
+  Progress progress_;
+  Finished<RunResult> last_;
+  bool recorded_ = false;
+  Task<RunResult> task_;  // Last, because its job reports to the members above.
+};
+
+}  // namespace fusestep::window

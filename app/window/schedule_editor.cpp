@@ -1,0 +1,184 @@
+#include "app/window/schedule_editor.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/frontend/script_writer.h"
+#include "engine/ir/printer.h"
+#include "engine/support/containers.h"
+#include "viz/tensor_ref.h"
+
+namespace fusestep::window {
+namespace {
+
+using Kind = ScheduleCall::Kind;
+
+/// A script without calls is scheduled automatically, so an empty schedule needs a call that does nothing.
+std::vector<ScheduleCall> as_manual(const Script& script, std::vector<ScheduleCall> calls) {
+  if (calls.empty()) calls.push_back({.kind = Kind::Reorder, .tensor = script.graph.outputs.at(0).tensor});
+  return calls;
+}
+
+Document recompile(const Document& opened, const std::vector<ScheduleCall>& calls) {
+  Script script = *opened.compilation.script;
+  script.schedule = as_manual(script, calls);
+  return {.path = opened.path,
+          .text = opened.text,
+          .inputs = opened.inputs,
+          .compilation = compile(std::move(script), opened.compilation.bindings.arguments)};
+}
+
+bool every_call_applied(const Compilation& compilation) {
+  return !compilation.error || compilation.trace.steps().back().stage == Stage::Lower;
+}
+
+std::vector<const ScheduleCall*> returning_calls(const std::vector<ScheduleCall>& calls) {
+  std::vector<const ScheduleCall*> found;
+  for (const ScheduleCall& call : calls) {
+    if (call.returns_tensor()) found.push_back(&call);
+  }
+  return found;
+}
+
+std::string unused_name(const Graph& graph, const std::string& stem) {
+  std::string name = stem;
+  for (int number = 2; viz::tensor_named(graph, name).valid(); ++number) name = stem + std::to_string(number);
+  return name;
+}
+
+std::string moves_text(const ScheduleCall& call) {
+  std::vector<std::string> moves;
+  for (const auto& [from, to] : call.moves) moves.push_back(fmt::format("{}: {}", from, to));
+  return fmt::format("{{{}}}", fmt::join(moves, ", "));
+}
+
+}  // namespace
+
+ScheduleEditor::ScheduleEditor(SharedDocument opened) {
+  const auto& script = opened->compilation.script;
+  std::vector<ScheduleCall> own = script ? script->schedule : std::vector<ScheduleCall>{};
+  states_.push_back({std::move(own), std::move(opened)});
+}
+
+const Graph* ScheduleEditor::graph() const {
+  const Compilation& compilation = document()->compilation;
+  const bool manual = compilation.script && !compilation.script->schedule.empty();
+  return manual && compilation.segments.size() == 1 ? &compilation.segments[0].schedule.graph() : nullptr;
+}
+
+TensorId ScheduleEditor::call_id(TensorId tensor) const {
+  const Compilation& compilation = document()->compilation;
+  const Schedule& schedule = compilation.segments.at(0).schedule;
+  const int original = schedule.graph_at(0).tensors.size();
+  if (tensor.index < original) return schedule.graph()[tensor].origin;
+
+  const std::vector<const ScheduleCall*> returning = returning_calls(calls());
+  const int first_returned = compilation.script->graph.tensors.size();
+  for (int nth = 0; nth < length(returning); ++nth) {
+    if (returning[nth]->name == schedule.graph()[tensor].name) return TensorId{first_returned + nth};
+  }
+  // The script gave it no name. Its place in the order will do, unless an automatic scheduler added others.
+  const bool in_step = schedule.graph().tensors.size() - original == length(returning);
+  return in_step ? TensorId{first_returned + tensor.index - original} : TensorId{};
+}
+
+void ScheduleEditor::start_empty(Jobs& jobs) { propose(jobs, {}); }
+
+void ScheduleEditor::append(Jobs& jobs, ScheduleCall call) {
+  if (call.returns_tensor()) {
+    call.name =
+        unused_name(*graph(), name_in_calls(call.tensor) + (call.kind == Kind::Rfactor ? "_rf" : "_cache"));
+  }
+  std::vector<ScheduleCall> longer = calls();
+  longer.push_back(std::move(call));
+  propose(jobs, std::move(longer));
+}
+
+bool ScheduleEditor::can_remove(int index) const {
+  return !calls().at(index).returns_tensor() || index + 1 == length(calls());
+}
+
+void ScheduleEditor::remove(Jobs& jobs, int index) {
+  if (!can_remove(index)) return;
+  std::vector<ScheduleCall> shorter = calls();
+  shorter.erase(shorter.begin() + index);
+  propose(jobs, std::move(shorter));
+}
+
+void ScheduleEditor::propose(Jobs& jobs, std::vector<ScheduleCall> calls) {
+  if (busy() || !document()->compilation.script) return;
+  proposed_ = std::move(calls);
+  compiling_.start(jobs, [opened = states_.front().document, wanted = proposed_](const std::stop_token&) {
+    return recompile(*opened, wanted);
+  });
+}
+
+void ScheduleEditor::poll() {
+  const auto finished = compiling_.take();
+  if (!finished) return;
+  refusal_ = finished->error;
+  if (!finished->value) return;
+  // A schedule that was broken already may take several removals to mend.
+  const bool mending = !every_call_applied(document()->compilation) && proposed_.size() < calls().size();
+  if (!every_call_applied(finished->value->compilation) && !mending) {
+    refusal_ = finished->value->compilation.error;
+    return;
+  }
+  states_.resize(++now_);
+  states_.push_back({std::move(proposed_), finished->value});
+}
+
+void ScheduleEditor::undo() {
+  if (can_undo()) --now_;
+  refusal_.reset();
+}
+
+void ScheduleEditor::redo() {
+  if (can_redo()) ++now_;
+  refusal_.reset();
+}
+
+std::string ScheduleEditor::script() const {
+  const Script& shown = document()->compilation.script.value();
+  return write_script(shown, shown.schedule);
+}
+
+std::string ScheduleEditor::name_in_calls(TensorId id) const {
+  if (!id.valid()) return "";
+  const Graph& script = document()->compilation.script->graph;
+  if (id.index < script.tensors.size()) return script[id].name;
+  const int nth = id.index - script.tensors.size();
+  const std::string& name = returning_calls(calls()).at(nth)->name;
+  return name.empty() ? fmt::format("returned{}", nth) : name;
+}
+
+std::string ScheduleEditor::call_text(const ScheduleCall& call) const {
+  const std::string tensor = name_in_calls(call.tensor);
+  const std::string axes = fmt::to_string(fmt::join(call.axes, ", "));
+  const std::string on = (call.returns_tensor() && !call.name.empty() ? call.name + " = " : "") + tensor;
+  switch (call.kind) {
+    case Kind::Split:
+      return fmt::format("{}.{}({}, {})", on, call.inner ? "split" : "outer_split", axes,
+                         to_string(call.factor));
+    case Kind::Merge: return fmt::format("{}.merge({})", on, axes);
+    case Kind::Reorder: return fmt::format("{}.reorder({})", on, moves_text(call));
+    case Kind::Parallelize:
+      return fmt::format("{}.axis({}).parallelize({})", on, axes, name_of(call.parallel));
+    case Kind::Rfactor: return fmt::format("{}.rfactor([{}])", on, axes);
+    case Kind::CacheAfter: return on + ".cache_after()";
+    case Kind::CacheBefore: return on + ".cache_before()";
+    case Kind::CacheFork: return on + ".cache_fork()";
+    case Kind::SetMemoryType: return fmt::format("{}.set_memory_type({})", on, name_of(call.memory));
+    case Kind::TransformLike: return fmt::format("transform_like({})", tensor);
+    case Kind::ParallelizeLike: return fmt::format("parallelize_like({})", tensor);
+    case Kind::InlineMost: return "inline_most()";
+    case Kind::InlineAt: return fmt::format("inline_at({}, {})", tensor, call.position);
+    case Kind::ComputeAt:
+      return fmt::format("{}.compute_at({}, {})", on, name_in_calls(call.other), call.position);
+    case Kind::ReplayAs: return fmt::format("{}.replay_as({})", on, name_in_calls(call.other));
+    case Kind::Automatic: break;
+  }
+  return fmt::format("schedule({})", call.name);
+}
+
+}  // namespace fusestep::window

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/window/jobs.h"
+#include "engine/pipeline/document.h"
+
+namespace fusestep::window {
+
+using SharedDocument = std::shared_ptr<const Document>;
+
+/// A list of schedule calls, what it compiles to, and every earlier state of both for undo and redo.
+///
+/// An edit that the scheduler refuses changes nothing. One that it accepts is kept even if no kernel can be
+/// made of the schedule yet, because the way to a legal schedule often leads through such states.
+class ScheduleEditor {
+ public:
+  explicit ScheduleEditor(SharedDocument opened);
+
+  [[nodiscard]] const SharedDocument& document() const { return states_[now_].document; }
+  [[nodiscard]] const std::vector<ScheduleCall>& calls() const { return states_[now_].calls; }
+
+  /// The whole fusion as the calls leave it. Null while the schedule is an automatic one.
+  [[nodiscard]] const Graph* graph() const;
+
+  /// The id by which calls refer to a tensor of `graph()`. Invalid if they cannot.
+  [[nodiscard]] TensorId call_id(TensorId tensor) const;
+
+  /// These compile in the background, and do nothing while an earlier edit still does.
+  void start_empty(Jobs& jobs);
+  void append(Jobs& jobs, ScheduleCall call);
+  void remove(Jobs& jobs, int index);
+
+  /// Later calls refer to returned tensors by their order, so such a call can only be removed from the end.
+  [[nodiscard]] bool can_remove(int index) const;
+
+  /// Takes in an edit that has finished compiling.
+  void poll();
+
+  [[nodiscard]] bool busy() const { return compiling_.busy(); }
+  [[nodiscard]] bool can_undo() const { return now_ > 0 && !busy(); }
+  [[nodiscard]] bool can_redo() const { return now_ + 1 < states_.size() && !busy(); }
+  [[nodiscard]] bool edited() const { return now_ > 0; }
+  void undo();
+  void redo();
+
+  /// Why the last edit was not made.
+  [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
+
+  /// A script that compiles to what is shown.
+  [[nodiscard]] std::string script() const;
+
+  /// As a script would write it: `T2.split(1, 4)`.
+  [[nodiscard]] std::string call_text(const ScheduleCall& call) const;
+
+ private:
+  struct State {
+    std::vector<ScheduleCall> calls;
+    SharedDocument document;
+  };
+
+  void propose(Jobs& jobs, std::vector<ScheduleCall> calls);
+  [[nodiscard]] std::string name_in_calls(TensorId id) const;
+
+  std::vector<State> states_;
+  size_t now_ = 0;
+  std::vector<ScheduleCall> proposed_;
+  std::optional<Error> refusal_;
+  Task<Document> compiling_;
+};
+
+}  // namespace fusestep::window

@@ -1,0 +1,78 @@
+#include "app/window/session.h"
+
+#include "engine/support/containers.h"
+
+namespace fusestep::window {
+namespace {
+
+void refresh(Session& session, bool new_document = false) {
+  const Compilation& compilation = session.compilation();
+  const int segment = viz::segment_to_show(compilation, session.step, session.attention);
+  const viz::Moment moment = viz::moment_of(compilation, segment, session.step);
+  if (new_document || moment.segment != session.moment.segment) session.selection.axis = {};
+  if (new_document || moment != session.moment) session.graph = viz::graph_at(compilation, moment);
+  session.moment = moment;
+  ++session.revision;
+}
+
+void show_editors_document(Session& session) {
+  session.runner.cancel();
+  session.document = session.editor.document();
+  session.step = viz::last_step(session.compilation());
+  session.tree = {};
+  session.tree.reveal(session.compilation().trace, session.step);
+  session.attention = session.selection.tensor;
+  refresh(session, true);
+}
+
+}  // namespace
+
+Session::Session(Document opened) : editor(std::make_shared<const Document>(std::move(opened))) {
+  show_editors_document(*this);
+}
+
+void go_to_step(Session& session, int step) {
+  session.step = std::min(std::max(step, 0), viz::last_step(session.compilation()));
+  session.tree.reveal(session.compilation().trace, session.step);
+  session.attention = {};
+  refresh(session);
+}
+
+void select(Session& session, const viz::TensorRef& tensor) {
+  session.selection = {tensor};
+  session.attention = tensor;
+  refresh(session);
+}
+
+void select_in_place(Session& session, const viz::TensorRef& tensor, AxisId axis) {
+  const TensorId id = viz::find_tensor(session.graph, tensor);
+  const int loop = id.valid() ? index_of(loop_axes(session.graph[id]), axis) : -1;
+  session.selection = {tensor, axis, std::max(loop, 0)};
+  refresh(session);
+}
+
+void select_loop(Session& session, const viz::TensorRef& tensor, int loop) {
+  const TensorId id = viz::find_tensor(session.graph, tensor);
+  const bool exists = id.valid() && loop < length(session.graph[id].loop);
+  session.selection = {tensor, exists ? session.graph[id].loop[loop].axis : AxisId{}, loop};
+  refresh(session);
+}
+
+TensorId tensor_in_hand(const Session& session, const Graph& graph) {
+  const TensorId selected = viz::find_tensor(graph, session.selection.tensor);
+  if (selected.valid()) return selected;
+  const Step* step = session.current_step();
+  if (step != nullptr && !step->subjects.empty() && step->stage != Stage::Lower) {
+    const TensorId subject = viz::tensor_named(graph, step->subjects.front().name);
+    if (subject.valid()) return subject;
+  }
+  return graph.outputs.empty() ? TensorId{} : graph.outputs.front().tensor;
+}
+
+void poll(Session& session) {
+  session.editor.poll();
+  if (session.editor.document() != session.document) show_editors_document(session);
+  session.runner.poll();
+}
+
+}  // namespace fusestep::window

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include "app/window/jobs.h"
+#include "app/window/runner.h"
+#include "app/window/schedule_editor.h"
+#include "app/window/step_tree.h"
+#include "viz/timeline.h"
+
+namespace fusestep::window {
+
+/// The one thing that is lit in every panel.
+struct Selection {
+  viz::TensorRef tensor;
+  AxisId axis;   ///< In the session's `graph`; may be invalid.
+  int loop = 0;  ///< The tensor's loop that was picked last. It outlasts steps and edits, unlike `axis`.
+};
+
+/// All that the window shows, with no widget in it. Read the fields; change them through the functions below.
+struct Session {
+  explicit Session(Document opened);
+
+  Jobs jobs;
+  ScheduleEditor editor;
+  Runner runner;
+
+  SharedDocument document;  ///< The editor's, as of the last `poll`.
+  int step = -1;
+  StepTree tree;
+  Selection selection;
+
+  /// The tensor that views turn to. It is none after a step, and then they follow the step.
+  viz::TensorRef attention;
+
+  /// Counts the changes of all the above. A panel that sees a new number repaints and scrolls to the news.
+  int revision = 0;
+
+  viz::Moment moment;  ///< The segment that views show, as it stands at `step`.
+  Graph graph;         ///< At that moment.
+
+  [[nodiscard]] const Compilation& compilation() const { return document->compilation; }
+
+  /// Null if the trace is empty.
+  [[nodiscard]] const Step* current_step() const { return viz::step_at(compilation(), step); }
+};
+
+/// Stops at either end of the trace.
+void go_to_step(Session& session, int step);
+
+/// Selects a tensor, or nothing, and turns the views to it.
+void select(Session& session, const viz::TensorRef& tensor);
+
+/// Selects a tensor of the session's graph, and perhaps one of its axes, and leaves the views where they are.
+void select_in_place(Session& session, const viz::TensorRef& tensor, AxisId axis = {});
+
+/// The same for a loop, by its position.
+void select_loop(Session& session, const viz::TensorRef& tensor, int loop);
+
+/// The tensor of `graph` whose loops the user can pick from: the selected one, else the step's, else an
+/// output.
+TensorId tensor_in_hand(const Session& session, const Graph& graph);
+
+/// Takes in finished edits and runs. Once for each frame.
+void poll(Session& session);
+
+}  // namespace fusestep::window

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "app/window/context.h"
+#include "app/window/panels/panels.h"
+
+namespace fusestep::window {
+
+/// The whole state of one window. It knows Dear ImGui, but no display.
+struct Shell {
+  Shell(Document document, Panel view) : session(std::move(document)), workspace(workspace_for(view)) {}
+
+  Session session;  // First, because the panels' jobs report to it until they are joined.
+  Workspace workspace;
+  Landmarks landmarks;
+
+  ScriptPanel script;
+  StepsPanel steps;
+  TensorGraphPanel dataflow;
+  TensorGraphPanel segments;
+  DomainsPanel domains;
+  LoopsPanel loops;
+  CudaPanel cuda;
+  TensorsPanel tensors;
+  ElementsPanel elements;
+  SchedulePanel schedule;
+
+  /// How many frames in a row found no work running, started none, and changed nothing in the session.
+  int quiet_frames = 0;
+
+  /// ImGui takes a few frames to size and scroll its windows. After those, another frame would look the same.
+  [[nodiscard]] bool settled() const { return quiet_frames >= 4; }
+};
+
+/// Draws one frame, between `ImGui::NewFrame` and `ImGui::Render`.
+void draw_shell(Shell& shell, const Theme& theme);
+
+}  // namespace fusestep::window

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace fusestep::window {
+
+enum class Panel {
+  Dataflow,
+  Segments,
+  Domains,
+  Loops,
+  Cuda,
+  Tensors,
+  Script,
+  Steps,
+  Reason,
+  Schedule,
+  Elements
+};
+
+std::string_view title_of(Panel panel);
+
+/// The panel that `--view` names. Throws unsupported for a view that is not built, and otherwise bad input.
+Panel view_named(std::string_view name);
+
+/// Either two halves with a bar between them, or a set of tabs.
+struct Pane {
+  std::vector<Pane> halves;
+  bool stacked = false;  ///< The first half is above the second, not left of it.
+  float share = 0.5F;    ///< Of the first half.
+
+  std::vector<Panel> tabs;
+  Panel active = Panel::Dataflow;
+};
+
+/// How the window is divided. A panel may have a tab in several panes, and shows in at most one.
+struct Workspace {
+  Pane root;
+  std::optional<Panel> maximised;
+};
+
+/// With `view` in the middle, and the panels that go with it around it.
+Workspace workspace_for(Panel view);
+
+bool is_showing(const Workspace& workspace, Panel panel);
+
+/// Makes `panel` the active tab of `pane`. A pane that showed it so far turns to another of its tabs.
+void activate(Workspace& workspace, Pane& pane, Panel panel);
+
+/// Activates `panel` in the first pane that has it, unless it shows already.
+void bring_forward(Workspace& workspace, Panel panel);
+
+}  // namespace fusestep::window
