@@ -18,22 +18,24 @@ struct Line {
 };
 
 /// The length of a leading `E`, `>` or `[rank0]:`.
-size_t prefix_length(std::string_view text, bool at_line_start) {
+size_t prefix_length(std::string_view text, bool after_e) {
   if (text.starts_with('>')) return 1;
   if (text.starts_with("[rank") && text.substr(0, 16).find("]:") != std::string_view::npos)
     return text.find("]:") + 2;
   const bool stands_alone = text.size() == 1 || (text.size() > 1 && contains(kSpace, text[1]));
   const size_t next = text.find_first_not_of(kSpace, 1);
   const bool is_assigned = next != std::string_view::npos && text[next] == '=';
-  return at_line_start && text.starts_with('E') && stands_alone && !is_assigned ? 1 : 0;
+  return !after_e && text.starts_with('E') && stands_alone && !is_assigned ? 1 : 0;
 }
 
 Line without_prefix(std::string_view text) {
   Line line{0, text};
+  bool after_e = false;
   while (true) {
     const size_t indent = std::min(line.rest.find_first_not_of(kSpace), line.rest.size());
     line.rest.remove_prefix(indent);
-    const size_t prefix = prefix_length(line.rest, !line.has_prefix);
+    const size_t prefix = prefix_length(line.rest, after_e);
+    after_e = after_e || line.rest.starts_with('E');
     line.rest.remove_prefix(prefix);
     line.margin += indent + prefix;
     if (prefix == 0) return line;

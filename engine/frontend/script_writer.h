@@ -11,7 +11,8 @@ namespace fusestep {
 /// schedule is exactly `calls`. The script's own schedule is left out.
 ///
 /// The definition is printed from the graph, one line for each tensor and under the tensor's name, so reading
-/// the result gives the same tensors, the same inputs and `calls`.
+/// the result gives the same tensors, the same inputs and `calls`. Only a name that the written script needs
+/// for itself, such as `fd`, changes.
 std::string write_script(const Script& script, const std::vector<ScheduleCall>& calls);
 
 }  // namespace fusestep

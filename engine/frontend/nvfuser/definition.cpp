@@ -56,6 +56,15 @@ void Definition::suspect(const Error& reason) {
   }
 }
 
+bool Definition::changed_by(std::string_view method) const { return !is_query(method); }
+
+Value Definition::unknown_answer(const std::string& query) {
+  python::Opaque* answer = runtime.unevaluated(fmt::format("the query '{}'", query));
+  answer->member = query;
+  answer->may_alias(this);
+  return answer;
+}
+
 Value Definition::method(python::NativeBody body) {
   const auto checked = [this, body = std::move(body)](const Call& call) {
     runtime.charge(kStepsPerCall);
@@ -219,18 +228,26 @@ std::optional<Value> Definition::attribute(Runtime& /*runtime*/, const std::stri
       return runtime.unevaluated("the outputs of an execution");
     });
   }
-  if (is_query(name)) return runtime.unevaluated("FusionDefinition." + name);
+  if (is_query(name)) return unknown_answer(name);
   return declaring_method(*this, name);
 }
 
-std::vector<ScheduleCall> Definition::numbered_schedule() const {
+/// With the ids and names that only the finished graph can give.
+std::vector<ScheduleCall> Definition::finished_schedule(const Graph& graph) const {
   const auto renumber = [&](TensorId& tensor) {
-    if (is_scheduled(tensor)) tensor.index += builder.graph().tensors.size() - kFirstScheduled;
+    if (is_scheduled(tensor)) tensor.index += graph.tensors.size() - kFirstScheduled;
+  };
+  const auto with_name = [&](const Scalar& leaf) {
+    Symbol symbol = *leaf.as_symbol();
+    const bool of_tensor = symbol.kind >= Symbol::Kind::TensorSize;
+    symbol.owner_name = of_tensor ? graph[TensorId{symbol.owner}].name : graph.inputs[symbol.owner].name;
+    return Scalar::symbol(std::move(symbol), leaf.type());
   };
   std::vector<ScheduleCall> calls = schedule_;
   for (ScheduleCall& call : calls) {
     renumber(call.tensor);
     renumber(call.other);
+    call.factor = substitute(call.factor, with_name);
     std::ranges::for_each(call.selected, renumber);
   }
   return calls;
@@ -246,7 +263,8 @@ Script Definition::finish() const {
   if (builder.graph().outputs.empty()) {
     throw bad_input("this fusion has no outputs", position, "mark a result with fd.add_output(...)");
   }
-  Script script{dialect, builder.finish(), numbered_schedule(), executions_, notes_};
+  Script script{dialect, builder.finish(), {}, executions_, notes_};
+  script.schedule = finished_schedule(script.graph);
   if (script.executions.empty()) script.executions.push_back(make_up_inputs(script.graph, script.notes));
   return script;
 }

@@ -34,6 +34,12 @@ class Definition : public python::Object {
   void spoil(const Error& reason) override;
   void suspect(const Error& reason) override;
 
+  [[nodiscard]] bool changed_by(std::string_view method) const override;
+
+  /// The answer to a query, which is not known here. It may be a part of the fusion, so only further queries
+  /// may be made of it.
+  Value unknown_answer(const std::string& query);
+
   /// A function that adds to the definition, at the position of its call.
   Value method(python::NativeBody body);
 
@@ -81,7 +87,7 @@ class Definition : public python::Object {
   static constexpr int kFirstScheduled = 1 << 28;
 
   Value ops();
-  [[nodiscard]] std::vector<ScheduleCall> numbered_schedule() const;
+  [[nodiscard]] std::vector<ScheduleCall> finished_schedule(const Graph& graph) const;
 
   python::Instance* owner_;
   std::map<TensorId, Value> tensor_values_;

@@ -59,12 +59,7 @@ std::optional<Value> FusionValue::attribute(Runtime& runtime, const std::string&
     return runtime.function([member](const Call&) { return member; });
   }
   if (const auto method = tensor == nullptr ? std::nullopt : scheduling_method(*this, name)) return method;
-  if (is_query(name) || name == "ndim" || name == "dtype") {
-    python::Opaque* answer = runtime.unevaluated("the query '" + name + "'");
-    answer->member = name;
-    answer->may_alias(this);
-    return answer;
-  }
+  if (is_query(name) || name == "ndim" || name == "dtype") return definition->unknown_answer(name);
   const Value op = op_named(*definition, name);
   return runtime.function(
       [this, op, &runtime](const Call& call) { return runtime.call(op, call.with_first(this)); });

@@ -67,10 +67,9 @@ class LikelySizes {
       if (contains(op.dims, dim)) from.erase(from.begin() + dim);
     }
     for (int dim = 0; dim < length(from); ++dim) {
-      const int place = op.kind == OpKind::Broadcast ? op.dims[dim]
-                        : op.kind == OpKind::Permute ? index_of(op.dims, dim)
-                                                     : dim;
-      if (place >= length(tensor.root) || graph[from[dim]].size() == Scalar(1)) continue;
+      int place = op.kind == OpKind::Permute ? index_of(op.dims, dim) : dim;
+      if (op.kind == OpKind::Broadcast) place = dim < length(op.dims) ? op.dims[dim] : -1;
+      if (place < 0 || place >= length(tensor.root) || graph[from[dim]].size() == Scalar(1)) continue;
       classes_.join(from[dim].index, tensor.root[place].index);
     }
   }
@@ -130,13 +129,14 @@ Execution read_inputs(const Given& inputs, SourcePosition position, std::vector<
 Execution make_up_inputs(const Graph& graph, std::vector<Note>& notes) {
   const LikelySizes likely(graph);
   Execution execution;
+  int streams = 0;
   for (const GraphInput& input : graph.inputs) {
-    const Value number = is_floating(input.type)        ? Value(0.5)
-                         : input.type == DataType::Bool ? Value(true)
-                                                        : Value(kMadeUpSize);
+    Value number = kMadeUpSize;
+    if (is_floating(input.type)) number = 0.5;
+    if (input.type == DataType::Bool) number = true;
     execution.inputs.push_back(input.tensor.valid() ? made_up_tensor(graph, input.tensor, likely)
                                                     : scalar_input({number, input.position}));
-    execution.inputs.back().stream = length(execution.inputs) - 1;
+    if (input.tensor.valid()) execution.inputs.back().stream = streams++;
   }
   if (!graph.inputs.empty()) {
     notes.push_back(

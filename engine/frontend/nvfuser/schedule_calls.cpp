@@ -126,7 +126,7 @@ Value loop_axis(FusionValue& tensor, const Given& index) {
   return runtime.make<python::Namespace>(
       "an axis", python::Members{{"parallelize", bind}}, [&tensor](const std::string& name) {
         Definition& definition = *tensor.definition;
-        return is_query(name) ? definition.runtime.unevaluated("the query '" + name + "'")
+        return is_query(name) ? definition.unknown_answer(name)
                               : scheduling_function(definition, "axis(...)." + name);
       });
 }
@@ -149,7 +149,7 @@ Value scheduling_function(Definition& definition, const std::string& name) {
       return runtime.list(std::move(values));
     });
   }
-  if (is_query(name)) return runtime.unevaluated("the query '" + name + "'");
+  if (is_query(name)) return definition.unknown_answer(name);
   return runtime.function([&definition, name](const Call& call) -> Value {
     throw definition.lacks("the scheduling call " + name, call.position);
   });

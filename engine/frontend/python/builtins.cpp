@@ -111,9 +111,10 @@ Value extreme(Runtime& runtime, const Call& call, std::string_view symbol) {
   std::vector<Value> items;
   for (const Given& each : call.positional) items.push_back(each.value);
   if (items.size() == 1) items = call.positional[0].values();
-  if (!items.empty()) return ordered(runtime, call, items, symbol)[0];
-  if (!call.keyword("default").present()) throw bad_input(call.name + " of nothing");
-  return call.keyword("default").value;
+  if (items.empty() && !call.keyword("default").present()) throw bad_input(call.name + " of nothing");
+  Value best = items.empty() ? call.keyword("default").value : items[0];
+  for (const Value item : items) best = ordered(runtime, call, {best, item}, symbol)[0];
+  return best;
 }
 
 Value get_attribute(Runtime& runtime, const Call& call) {

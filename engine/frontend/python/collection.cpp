@@ -91,7 +91,8 @@ std::optional<Value> Collection::operate(Runtime& runtime, const Operation& oper
   const Given other{on_left ? *operation.right : operation.left, operation.position};
   const bool ordered = kind == Kind::List || kind == Kind::Tuple;
   if (operation.symbol == "+=" && kind == Kind::List && on_left) {
-    return runtime.call(*changing_method(runtime, "extend"), {{other}, {}, operation.position, "+="});
+    runtime.call(*changing_method(runtime, "extend"), {{other}, {}, operation.position, "+="});
+    return this;
   }
   if (on_left && operation.symbol == (ordered ? "+" : "|")) {
     auto* joined = runtime.make<Collection>(kind);

@@ -25,7 +25,7 @@ class Interpreter : public Runtime {
  public:
   Interpreter();
 
-  /// `module` must outlive the interpreter.
+  /// `module` must outlive the interpreter. A `return` or `break` at its top level is bad input.
   void run(const Node& module);
   Value invoke(Function& function, const Call& call);
 

@@ -25,7 +25,9 @@ void Interpreter::run(const Node& module) {
   Frame top{globals, globals};
   const Scoped frame(frame_, &top);
   const Scoped no_doubt(doubt, nullptr);
-  execute(module);
+  if (execute(module) == Flow::Next) return;
+  throw bad_input("syntax error: this statement has no function or loop to leave", position,
+                  "check its indentation");
 }
 
 Interpreter::Flow Interpreter::execute(const Node& node) {

@@ -103,6 +103,7 @@ Value make_tensor(Runtime& runtime, const Call& call) {
   View view = requested_layout(call, sizes).value_or(View::contiguous(sizes));
   if (flag("noncontiguous") && view.elements() > 1) {
     for (std::int64_t& stride : view.strides) stride *= 2;
+    view.offset = 1;
   }
   Tensor* tensor = Tensor::make(runtime, std::move(view), type, std::move(fill));
   if (avoids_zero) {
@@ -115,8 +116,7 @@ Value make_tensor(Runtime& runtime, const Call& call) {
 Value full(Runtime& runtime, const Call& call) {
   const Arguments a(call, "size, fill_value, **");
   const Given& value = a["fill_value"];
-  return filled(runtime, call, a["size"].integers(), type_of_literal(value.value),
-                constant_fill(value.real()));
+  return filled(runtime, call, a["size"].integers(), type_of_literal(value.value), fill_with(value));
 }
 
 Value arange(Runtime& runtime, const Call& call) {
@@ -194,7 +194,7 @@ const std::map<std::string_view, Value (*)(Runtime&, const Call&)> kFunctions = 
     {"torch.full_like",
      [](Runtime& r, const Call& c) {
        const Arguments a(c, "input, fill_value, **");
-       return filled_like(r, c, a["input"], constant_fill(a["fill_value"].real()));
+       return filled_like(r, c, a["input"], fill_with(a["fill_value"]));
      }},
     {"torch.linspace", linspace},
     {"torch.randint", randint},
@@ -272,9 +272,12 @@ DataType type_of(const Given& dtype) {
   return found->second;
 }
 
+std::string_view dtype_name(DataType type) {
+  return std::ranges::find(kTypes, type, &std::pair<std::string_view, DataType>::second)->first;
+}
+
 Value dtype_value(Runtime& runtime, DataType type) {
-  const auto* found = std::ranges::find(kTypes, type, &std::pair<std::string_view, DataType>::second);
-  return runtime.make<python::EnumMember>("torch", std::string(found->first));
+  return runtime.make<python::EnumMember>("torch", std::string(dtype_name(type)));
 }
 
 Sizes sizes_of(const Call& call) {

@@ -51,6 +51,14 @@ std::optional<Fill> after_arithmetic(const Fill& fill, std::string_view symbol, 
 
 Fill constant_fill(double value) { return {Fill::Kind::Ramp, value, 0}; }
 
+Fill fill_with(const Given& number) {
+  if (python::as_integer(number.value) && as_integer(Number(number.real())) != number.integer()) {
+    throw unsupported("a fill value that needs more than 53 bits is not supported", number.position,
+                      "list the values with torch.tensor");
+  }
+  return constant_fill(number.real());
+}
+
 Number number_of(const Given& given) {
   return python::as_integer(given.value) ? Number(given.integer()) : Number(given.real());
 }
@@ -90,8 +98,7 @@ Tensor* Tensor::copied(Runtime& runtime, View layout, DataType new_type) const {
   if (is_random()) {
     if (was_truncated && new_type != type)
       throw unsupported("converting truncated random numbers again is not supported");
-    if (type == DataType::Bool && fill.kind == Fill::Kind::Integer && fill.second > 2)
-      fill = {fill.kind, 0, 2};
+    if (type == DataType::Bool && new_type != type) fill = {fill.kind, 0, 2};
   } else if (is_constant(fill)) {
     fill.first = as_double(convert(fill.first, type));
   } else if (fill.kind == Fill::Kind::Values || !same_slots ||

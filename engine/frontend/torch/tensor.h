@@ -107,10 +107,12 @@ class Tensor : public python::Object {
 };
 
 Fill constant_fill(double value);
+Fill fill_with(const Given& number);
 Number number_of(const Given& given);
 
 /// From `torch.float32` and its kin. Throws unsupported for those that DataType lacks.
 DataType type_of(const Given& dtype);
+std::string_view dtype_name(DataType type);
 Value dtype_value(Runtime& runtime, DataType type);
 
 /// Sizes that come as one list, as separate arguments or as a keyword.

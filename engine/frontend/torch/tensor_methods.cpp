@@ -166,10 +166,8 @@ const std::map<std::string_view, Method> kMethods = {
      [](Runtime& r, Tensor& t, const Call& c) -> Value {
        return t.viewed(r, t.view.expanded(sizes_of_other(c)));
      }},
-    {"fill_",
-     [](Runtime&, Tensor& t, const Call& c) {
-       return refilled(t, constant_fill(Arguments(c, "value")["value"].real()));
-     }},
+    {"fill_", [](Runtime&, Tensor& t,
+                 const Call& c) { return refilled(t, fill_with(Arguments(c, "value")["value"])); }},
     {"flatten", flatten},
     {"is_contiguous",
      [](Runtime& r, Tensor& t, const Call& c) -> Value {
