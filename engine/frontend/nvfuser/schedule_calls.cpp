@@ -7,7 +7,6 @@
 namespace fusestep::nvfuser {
 namespace {
 
-using python::as;
 using Kind = ScheduleCall::Kind;
 
 struct Spelling {

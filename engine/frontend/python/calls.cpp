@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/frontend/python/interpreter.h"
 #include "engine/support/containers.h"
@@ -130,10 +131,10 @@ Value Interpreter::make_class(const Node& node) {
 
 /// Unknown decorators mark or skip tests, and are taken to leave the definition as it is.
 Value Interpreter::decorate(Value definition, const Node& decorators) {
-  for (auto each = decorators.children.rbegin(); each != decorators.children.rend(); ++each) {
-    const Value decorator = evaluate(*each);
+  for (const Node& each : std::views::reverse(decorators.children)) {
+    const Value decorator = evaluate(each);
     if (as<Opaque>(decorator) != nullptr) continue;
-    definition = call(decorator, {{{definition, each->position}}, {}, each->position, "the decorator"});
+    definition = call(decorator, {{{definition, each.position}}, {}, each.position, "the decorator"});
   }
   return definition;
 }

@@ -45,7 +45,7 @@ class Runtime {
  public:
   template <typename T, typename... Parameters>
   T* make(Parameters&&... parameters) {
-    charge(sizeof(T) / sizeof(Value));
+    charge(1 + sizeof(T) / kBytesPerStep);
     auto owned = std::make_unique<T>(std::forward<Parameters>(parameters)...);
     T* object = owned.get();
     objects_.push_back(std::move(owned));
@@ -107,6 +107,8 @@ class Runtime {
   Members assumed_methods;
 
  private:
+  static constexpr int kBytesPerStep = 16;
+
   Value failed(const Error& error);
 
   std::vector<std::unique_ptr<Object>> objects_;

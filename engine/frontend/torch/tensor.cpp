@@ -24,7 +24,7 @@ bool is_comparison(std::string_view symbol) {
 bool is_constant(const Fill& fill) { return fill.kind == Fill::Kind::Ramp && fill.second == 0; }
 
 /// The distribution of x * scale + shift.
-std::optional<Fill> scaled(Fill fill, double scale, double shift) {
+std::optional<Fill> scaled(const Fill& fill, double scale, double shift) {
   if (fill.kind == Fill::Kind::Integer) {
     if (scale != 1 || shift != std::floor(shift)) return std::nullopt;
     return Fill{fill.kind, fill.first + shift, fill.second + shift};

@@ -223,7 +223,7 @@ F().execute([torch.arange(24).view(2, 12).t()[1:9:2, None].expand(4, 2, 2).resha
     tokens.push_back(original.substr(end, span.end - end));
     end = span.end;
   }
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(*-random-generator-seed): a failure must repeat.
   for (int round = 0; round < 3000; ++round) {
     std::vector<std::string> changed = tokens;
     for (int edit = 0; edit <= round % 2; ++edit)
