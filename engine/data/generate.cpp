@@ -83,10 +83,6 @@ Number draw(const InputRecipe& recipe, Random random, std::int64_t slot) {
 
 }  // namespace
 
-Number generate_slot(const InputRecipe& recipe, std::uint64_t seed, std::int64_t slot) {
-  return convert(draw(recipe, Random(seed, recipe.stream, slot), slot), recipe.argument.type);
-}
-
 HostTensor generate(const InputRecipe& recipe, std::uint64_t seed) {
   const Argument& argument = recipe.argument;
   if (!argument.is_tensor) return HostTensor::of(argument.type, {}, {argument.scalar});

@@ -7,11 +7,10 @@
 
 namespace fusestep {
 
-/// What one slot of a recipe's storage holds. It depends on nothing but the seed, the stream and the slot,
-/// and uses only arithmetic that IEEE 754 fixes, so every machine gives the same bits.
-Number generate_slot(const InputRecipe& recipe, std::uint64_t seed, std::int64_t slot);
-
 /// The input with its whole storage, gaps included. A scalar is a 0-d tensor.
+///
+/// What a slot holds depends on nothing but the seed, the recipe's stream and the slot, and comes from
+/// arithmetic that IEEE 754 fixes, so every machine gives the same bytes.
 HostTensor generate(const InputRecipe& recipe, std::uint64_t seed);
 
 }  // namespace fusestep

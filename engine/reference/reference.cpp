@@ -1,0 +1,165 @@
+#include "engine/reference/reference.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include <set>
+
+#include "engine/reference/movement.h"
+#include "engine/reference/pointwise.h"
+#include "engine/reference/rows.h"
+#include "engine/support/containers.h"
+
+namespace fusestep {
+namespace reference {
+namespace {
+
+/// The tensors that an op reads: its operands, and those whose sizes or elements its scalars mention.
+class Reads {
+ public:
+  explicit Reads(const Op& op) {
+    for (const Operand& operand : op.operands) std::visit([this](const auto& each) { add(each); }, operand);
+    for (const Scalar& size : op.sizes) add(size);
+  }
+
+  std::set<TensorId> tensors;
+
+ private:
+  void add(TensorId tensor) { tensors.insert(tensor); }
+
+  void add(const Scalar& scalar) {
+    if (const Symbol* symbol = scalar.as_symbol()) {
+      const bool of_tensor =
+          symbol->kind == Symbol::Kind::TensorSize || symbol->kind == Symbol::Kind::TensorElement;
+      if (of_tensor) add(TensorId{symbol->owner});
+    } else if (scalar.function() != nullptr && seen_.insert(scalar.operands().data()).second) {
+      for (const Scalar& operand : scalar.operands()) add(operand);
+    }
+  }
+
+  std::set<const Scalar*> seen_;  // A scalar may use one part many times.
+};
+
+class Evaluator {
+ public:
+  Evaluator(const Graph& graph, const std::vector<HostTensor>& inputs) : graph_(&graph), inputs_(&inputs) {}
+
+  const Array& compute(TensorId id) {
+    const Tensor& tensor = (*graph_)[id];
+    try {
+      return arrays_[id] = cast_to(apply_op(tensor.op, tensor.type), tensor.type);
+    } catch (Error& error) {
+      if (!error.position.known()) error.position = tensor.position;
+      throw;
+    }
+  }
+
+  void drop(TensorId id) { arrays_.erase(id); }
+
+ private:
+  [[nodiscard]] Array apply_op(const Op& op, DataType type) const {
+    std::vector<Array> operands;
+    for (const Operand& operand : op.operands) operands.push_back(array_of(operand));
+    Shape sizes;
+    for (const Scalar& size : op.sizes) sizes.push_back(as_integer(number_of(size)));
+
+    switch (op.kind) {
+      case OpKind::Input: return from_host(inputs_->at(op.argument));
+      case OpKind::Elementwise: return pointwise(*op.function, operands, op.operand_type, type);
+      case OpKind::Reduce: return reduce(*op.function, operands.at(0), op.dims, type);
+      case OpKind::Broadcast: return broadcast(operands.at(0), op.dims, sizes);
+      case OpKind::Squeeze: return squeeze(operands.at(0), op.dims);
+      case OpKind::Permute: return permute(operands.at(0), op.dims);
+      case OpKind::Full: return stretch(operands.at(0), sizes);
+      case OpKind::Iota:
+        return iota(sizes.at(0), element(operands.at(0), 0), element(operands.at(1), 0), type);
+      case OpKind::SegmentSet: return operands.at(0);
+      case OpKind::Reshape: return reshape(operands.at(0), sizes);
+      case OpKind::Slice: return slice(operands.at(0), sizes);
+      case OpKind::Pad: return pad(operands.at(0), sizes, operands.at(1));
+      case OpKind::Cat: return cat(operands, op.dims.at(0), type);
+      case OpKind::Gather:
+        return gather(operands.at(0), cast_to(operands.at(1), DataType::Int), op.dims.at(0));
+      case OpKind::Rank: return sort_rank(operands.at(0), op.dims.at(0), op.dims.at(1) != 0, type);
+    }
+    throw fault(fmt::format("the reference does not know the op {}", op.label));
+  }
+
+  [[nodiscard]] Array array_of(const Operand& operand) const {
+    if (const auto* tensor = std::get_if<TensorId>(&operand)) return arrays_.at(*tensor);
+    const auto& scalar = std::get<Scalar>(operand);
+    return constant(number_of(scalar), scalar.type());
+  }
+
+  [[nodiscard]] Number number_of(const Scalar& scalar) const {
+    return evaluate(scalar, [this](const Symbol& symbol) { return value_of(symbol); });
+  }
+
+  [[nodiscard]] Number value_of(const Symbol& symbol) const {
+    const auto input = [&]() -> const HostTensor& { return inputs_->at(symbol.owner); };
+    const auto tensor = [&]() -> const Array& { return arrays_.at(TensorId{symbol.owner}); };
+    switch (symbol.kind) {
+      case Symbol::Kind::Argument: return convert(input().at(0), graph_->inputs.at(symbol.owner).type);
+      case Symbol::Kind::Size: return input().sizes.at(symbol.index);
+      case Symbol::Kind::Stride: return input().strides.at(symbol.index);
+      case Symbol::Kind::Offset: return input().offset;
+      case Symbol::Kind::Element: return element(from_host(input()), symbol.index);
+      case Symbol::Kind::TensorSize: return tensor().sizes.at(symbol.index);
+      case Symbol::Kind::TensorElement: break;
+    }
+    return element(tensor(), symbol.index);
+  }
+
+  static Number element(const Array& array, std::int64_t position) {
+    if (position >= element_count(array.sizes)) {
+      throw bad_input(
+          fmt::format("a tensor of {} elements has no element {}", element_count(array.sizes), position));
+    }
+    SlotWalk walk = array.walk();
+    for (; position > 0; --position) walk.next();
+    return std::visit([slot = walk.next()](const auto& cells) { return Number{cells[slot].value}; },
+                      *array.cells);
+  }
+
+  const Graph* graph_;
+  const std::vector<HostTensor>* inputs_;
+  std::map<TensorId, Array> arrays_;
+};
+
+/// For each tensor that `wanted` depends on, the values that nothing needs once it is computed.
+std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const std::vector<TensorId>& wanted) {
+  std::map<TensorId, std::vector<TensorId>> last_uses;
+  std::set<TensorId> read;
+  const std::set<TensorId> results(wanted.begin(), wanted.end());
+  for (const TensorId id : graph.tensors.ids() | std::views::reverse) {
+    if (!read.contains(id) && !results.contains(id)) continue;
+    std::vector<TensorId>& dropped = last_uses[id];
+    if (!read.contains(id)) dropped.push_back(id);
+    const Reads reads(graph[id].op);
+    for (const TensorId source : reads.tensors) {
+      ensure(source < id, "a script's tensors are in topological order");
+      if (read.insert(source).second) dropped.push_back(source);
+    }
+  }
+  return last_uses;
+}
+
+}  // namespace
+}  // namespace reference
+
+std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
+                                                const std::vector<TensorId>& wanted,
+                                                const std::stop_token& stop) {
+  ensure(inputs.size() == graph.inputs.size(), "the reference is given each input");
+  reference::Evaluator evaluator(graph, inputs);
+  std::map<TensorId, Expected> results;
+  for (const auto& [id, dropped] : reference::plan(graph, wanted)) {
+    if (stop.stop_requested()) throw fault("the run was stopped");
+    const reference::Array& array = evaluator.compute(id);
+    if (contains(wanted, id)) results[id] = reference::to_expected(array);
+    for (const TensorId each : dropped) evaluator.drop(each);
+  }
+  return results;
+}
+
+}  // namespace fusestep

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <stop_token>
+#include <vector>
+
+#include "engine/data/comparison.h"
+#include "engine/ir/graph.h"
+
+namespace fusestep {
+
+/// Computes the `wanted` tensors of a script's graph straight from the definitions of their ops, and with
+/// each element the bounds within which any right kernel stays. `inputs` has one entry for each of the
+/// graph's; a scalar is 0-d.
+///
+/// It reads ops and dtypes only, never axes: every shape follows from the inputs' own, so concretisation and
+/// lowering are judged and not trusted. Only what `wanted` depends on is computed, and each value is dropped
+/// after its last use.
+///
+/// Sizes that do not fit, and tensors too big for memory, are bad input at the op's line.
+std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
+                                                const std::vector<TensorId>& wanted,
+                                                const std::stop_token& stop = {});
+
+}  // namespace fusestep

@@ -1,0 +1,1 @@
+fusestep_test(data SOURCES data_test.cpp USES fusestep_data)
