@@ -1,0 +1,173 @@
+#include "engine/pipeline/judge.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/pipeline/device_memory.h"
+#include "engine/reference/reference.h"
+#include "engine/support/containers.h"
+
+namespace fusestep {
+namespace {
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// The script's tensor whose values a compiled tensor must have; invalid for one that a pass made on the way.
+TensorId counterpart(const Compilation& compilation, TensorId id) {
+  const Graph& script = compilation.script->graph;
+  const Graph& graph = compilation.segmentation->graph;
+  for (size_t position = 0; position < graph.outputs.size(); ++position) {
+    if (graph.outputs[position].tensor == id) return script.outputs.at(position).tensor;
+  }
+  const TensorId origin = graph[id].origin;
+  return origin.valid() && script[origin].name == graph[id].name ? origin : TensorId{};
+}
+
+std::vector<TensorId> judged_tensors(const Compilation& compilation) {
+  std::vector<TensorId> tensors;
+  for (const GraphOutput& output : compilation.script->graph.outputs) tensors.push_back(output.tensor);
+  if (!compilation.segmentation) return tensors;
+  for (const Segment& segment : compilation.segmentation->segments) {
+    for (const TensorId id : segment.outputs) {
+      if (const TensorId original = counterpart(compilation, id); original.valid())
+        tensors.push_back(original);
+    }
+  }
+  return tensors;
+}
+
+/// An integer can equal its poison by chance, so there the reference has a say.
+std::optional<Finding> find_unwritten(const std::string& name, const HostTensor& values,
+                                      const Expected& expected) {
+  std::int64_t unwritten = 0;
+  std::int64_t first = 0;
+  SlotWalk walk(values);
+  for (std::int64_t position = 0, count = values.count(); position < count; ++position) {
+    const std::int64_t slot = walk.next();
+    if (!is_poison(values, slot)) continue;
+    if (kind_of(values.type) == TypeKind::Integer && expected.value.at(position) == values.load(slot))
+      continue;
+    if (unwritten++ == 0) first = position;
+  }
+  if (unwritten == 0) return std::nullopt;
+  return Finding{"unwritten", 0,
+                 fmt::format("the kernel left {} of {} unwritten, first {}", counted(unwritten, "element"),
+                             name, index_at(first, values.sizes))};
+}
+
+/// The last CUDA line that computes a tensor of the script, which is where it is stored; 0 if there is none.
+int store_line(const CudaSource& cuda, TensorId tensor) {
+  return static_cast<int>(cuda.origins.rend() -
+                          std::find(cuda.origins.rbegin(), cuda.origins.rend(), tensor));
+}
+
+/// Whether a tensor is dense in the order that was asked for. A repeated dimension takes no room.
+bool keeps_stride_order(const HostTensor& values, const std::vector<int>& order) {
+  std::int64_t dense = 1;
+  for (int place = 0; place < length(order) && values.count() > 0; ++place) {
+    const int dim = index_of(order, place);
+    if (values.sizes.at(dim) == 1 || values.strides[dim] == 0) continue;
+    if (values.strides[dim] != dense) return false;
+    dense *= values.sizes[dim];
+  }
+  return true;
+}
+
+std::string verdict_of(const RunResult& result) {
+  const auto total = std::ssize(result.outputs);
+  const auto wrong =
+      std::ranges::count_if(result.outputs, [](const auto& each) { return !each.comparison.passed(); });
+  if (result.ok && result.device == "reference") {
+    return fmt::format("NOT JUDGED: the reference computed {}.", counted(total, "output"));
+  }
+  if (result.ok) {
+    std::int64_t open = 0;
+    for (const OutputResult& output : result.outputs) open += output.comparison.open;
+    return fmt::format("PASS: {} {} the reference{}.", counted(total, "output"),
+                       total == 1 ? "matches" : "match",
+                       open > 0 ? fmt::format(", which leaves {} open", counted(open, "element")) : "");
+  }
+  std::vector<std::string> causes;
+  if (wrong > 0) {
+    causes.push_back(fmt::format("{} of {} {} from the reference", wrong, counted(total, "output"),
+                                 wrong == 1 ? "differs" : "differ"));
+  }
+  if (!result.findings.empty())
+    causes.push_back("the checks made " + counted(std::ssize(result.findings), "finding"));
+  return fmt::format("FAIL: {}.", fmt::join(causes, ", and "));
+}
+
+std::string scope_of(const RunResult& result) {
+  if (result.device == "reference") {
+    return "No kernel ran, so this says nothing about fusestep's kernels or nvFuser's.";
+  }
+  std::vector<std::string> files;
+  for (const auto& [segment, kernel] : result.replaced) {
+    files.push_back(fmt::format(", with {} as segment {}", kernel.path, segment));
+  }
+  return fmt::format("This verdict is about fusestep's kernels{}: {}.", fmt::join(files, ""),
+                     result.ok ? "a pass here does not clear nvFuser's" : "it says nothing about nvFuser's");
+}
+
+}  // namespace
+
+Judge::Judge(const Compilation& compilation, const std::vector<HostTensor>& inputs,
+             const std::stop_token& stop)
+    : compilation_(&compilation),
+      expected_(evaluate_reference(compilation.script->graph, inputs, judged_tensors(compilation), stop)) {}
+
+const Expected& Judge::expected_output(int position) const {
+  return expected_.at(compilation_->script->graph.outputs.at(position).tensor);
+}
+
+void Judge::observe(int segment, TensorId tensor, const HostTensor& values) {
+  const TensorId original = counterpart(*compilation_, tensor);
+  if (!original.valid()) return;
+  const Expected& expected = expected_.at(original);
+  const Graph& script = compilation_->script->graph;
+  if (values.sizes != expected.value.sizes) return;
+  if (is_output(script, original)) {
+    if (auto finding = find_unwritten(script[original].name, values, expected)) {
+      finding->line = store_line(compilation_->segments.at(segment).cuda, original);
+      unwritten_.push_back({segment, *finding});
+    }
+  }
+  if (divergence_) return;
+  if (const auto mismatch = compare_tensor(values, expected).first) {
+    divergence_ = {segment, script[original].name, original, values.type, *mismatch};
+  }
+}
+
+void Judge::conclude(std::vector<HostTensor> outputs, RunResult& result) const {
+  const Graph& script = compilation_->script->graph;
+  for (int position = 0; position < length(outputs); ++position) {
+    const GraphOutput& declared = script.outputs.at(position);
+    OutputResult& output =
+        result.outputs.emplace_back(OutputResult{script[declared.tensor].name, declared.tensor,
+                                                 std::move(outputs[position]), expected_output(position)});
+    output.comparison = compare_tensor(output.values, output.expected);
+    if (output.comparison.passed() && !keeps_stride_order(output.values, declared.stride_order)) {
+      output.comparison.problem = fmt::format("its strides {} do not follow stride_order={}",
+                                              output.values.strides, declared.stride_order);
+    }
+    if (output.comparison.first && !result.first_divergence) {
+      result.first_divergence = divergence_.value_or(
+          Divergence{-1, output.name, output.tensor, output.values.type, *output.comparison.first});
+    }
+  }
+  // A kernel that was cut short leaves elements unwritten as a matter of course.
+  for (KernelFinding unwritten : result.findings.empty() ? unwritten_ : std::vector<KernelFinding>{}) {
+    if (result.replaced.contains(unwritten.segment)) unwritten.finding.line = 0;
+    result.findings.push_back(std::move(unwritten));
+  }
+  result.ok = result.findings.empty() &&
+              std::ranges::all_of(result.outputs, [](const auto& each) { return each.comparison.passed(); });
+  result.verdict = verdict_of(result);
+  result.scope = scope_of(result);
+}
+
+}  // namespace fusestep

@@ -1,0 +1,146 @@
+#include "engine/pipeline/run.h"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <new>
+
+#include "engine/data/memory.h"
+#include "engine/pipeline/device_memory.h"
+#include "engine/pipeline/execute.h"
+#include "engine/pipeline/inputs.h"
+#include "engine/pipeline/judge.h"
+#include "engine/support/containers.h"
+
+namespace fusestep {
+namespace {
+
+void report(const RunOptions& options, std::string_view activity, double done) {
+  if (options.progress) options.progress(activity, done);
+}
+
+/// Refuses at once what could never fit, rather than after minutes of making inputs. It is a lower limit:
+/// each large allocation checks again.
+void require_room(const Compilation& compilation) {
+  double bytes = 0;
+  for (const InputRecipe& recipe : compilation.script->executions.at(0).inputs) {
+    bytes += static_cast<double>(recipe.storage_elements) * size_in_bytes(recipe.argument.type);
+  }
+  const Graph& graph = *compilation.concrete;
+  double most_elements = 0;
+  SourcePosition position;
+  for (const TensorId tensor : Dataflow(graph).order) {
+    double elements = 1;
+    for (const AxisId axis : dimensions(graph, tensor)) {
+      elements *= static_cast<double>(compilation.bindings.integer(graph[axis].extent));
+    }
+    if (elements > most_elements) position = graph[tensor].position;
+    most_elements = std::max(most_elements, elements);
+  }
+  try {
+    // The reference holds a value and two bounds for each element, of an operand and of a result.
+    require_memory(bytes + most_elements * 2 * 3 * sizeof(double), "this run");
+  } catch (Error& error) {
+    error.position = position;
+    throw;
+  }
+}
+
+std::map<int, ReplacedKernel> replacements(const Document& document, const RunOptions& options) {
+  std::map<int, ReplacedKernel> replaced = options.kernels;
+  replaced.insert(document.saved_kernels.begin(), document.saved_kernels.end());
+  for (const auto& [segment, kernel] : replaced) require_segment(document.compilation, segment);
+  return replaced;
+}
+
+std::unique_ptr<Device> open_device(DeviceChoice choice) {
+  if (choice == DeviceChoice::Gpu) return open_gpu();
+  return choice == DeviceChoice::Virtual ? open_virtual_gpu() : open_any_device();
+}
+
+std::vector<HostTensor> inputs_of(const Document& document, const RunOptions& options) {
+  report(options, "making the inputs", 0);
+  return make_inputs(document.compilation.script->executions.at(0).inputs, document.inputs);
+}
+
+RunResult run_kernels(const Document& document, const RunOptions& options) {
+  const Compilation& compilation = document.compilation;
+  if (compilation.error) throw Error(*compilation.error);
+  RunResult result{.replaced = replacements(document, options)};
+  require_room(compilation);
+  const std::unique_ptr<Device> device = open_device(options.device);
+  result.device = device->name();
+  result.device_description = device->description();
+
+  auto compiling = std::async(std::launch::async, [&, architecture = device->architecture()] {
+    std::vector<KernelCode> kernels;
+    for (int index = 0; index < length(compilation.segments) && !options.stop.stop_requested(); ++index) {
+      kernels.push_back(compile_kernel(compilation, index, result.replaced, architecture));
+    }
+    return kernels;
+  });
+  result.inputs = inputs_of(document, options);
+  report(options, "evaluating the reference", 0.05);
+  Judge judge(compilation, result.inputs, options.stop);
+  report(options, "compiling the kernels", 0.3);
+  const std::vector<KernelCode> kernels = compiling.get();
+
+  const ExecutionHooks hooks{.before_launch =
+                                 [&](int segment) {
+                                   report(options, fmt::format("running segment {}", segment),
+                                          0.4 + 0.55 * segment / length(kernels));
+                                 },
+                             .after_launch = std::bind_front(&Judge::observe, &judge),
+                             .stop = options.stop};
+  Executed executed = execute(compilation, kernels, result.inputs, *device, hooks);
+  report(options, "comparing the outputs", 0.95);
+  result.findings = std::move(executed.findings);
+  judge.conclude(std::move(executed.outputs), result);
+  return result;
+}
+
+/// The reference's values, laid out as a kernel would leave them.
+HostTensor laid_out(const HostTensor& values, const Compilation& compilation, int position,
+                    const std::vector<HostTensor>& inputs) {
+  const Graph& graph = compilation.segmentation ? compilation.segmentation->graph : *compilation.concrete;
+  const TensorId tensor = graph.outputs.at(position).tensor;
+  if (graph[tensor].is_input()) return inputs.at(graph[tensor].op.argument);
+  HostTensor output = poisoned_tensor(graph, tensor, compilation.bindings);
+  if (output.sizes == values.sizes) copy_elements(values, output);
+  return output;
+}
+
+RunResult run_reference(const Document& document, const RunOptions& options) {
+  // The reference needs valid inputs and no kernel, so what only fusestep's later stages lack is no obstacle.
+  const Compilation& compilation = document.compilation;
+  if (compilation.error && (!compilation.concrete || compilation.error->kind == ErrorKind::BadInput)) {
+    throw Error(*compilation.error);
+  }
+  if (!options.kernels.empty()) {
+    throw bad_input("the reference runs no kernel, so none can be replaced", {},
+                    "use --device virtual or gpu");
+  }
+  require_room(compilation);
+  RunResult result{"reference", "the reference evaluator; no kernel ran", inputs_of(document, options)};
+  report(options, "evaluating the reference", 0.1);
+  const Judge judge(compilation, result.inputs, options.stop);
+  std::vector<HostTensor> outputs;
+  for (int position = 0; position < length(compilation.script->graph.outputs); ++position) {
+    outputs.push_back(laid_out(judge.expected_output(position).value, compilation, position, result.inputs));
+  }
+  judge.conclude(std::move(outputs), result);
+  return result;
+}
+
+}  // namespace
+
+RunResult run(const Document& document, const RunOptions& options) {
+  try {
+    return options.device == DeviceChoice::Reference ? run_reference(document, options)
+                                                     : run_kernels(document, options);
+  } catch (const std::bad_alloc&) {
+    throw bad_input("this run is too big for memory", {}, "give the script smaller inputs");
+  }
+}
+
+}  // namespace fusestep
