@@ -1,0 +1,150 @@
+#include "app/cli/arguments.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <span>
+
+namespace fusestep::cli {
+namespace {
+
+constexpr std::string_view kPlannedCommands[] = {"launch", "bench", "batch", "reduce", "diff", "report"};
+constexpr std::string_view kPlannedFlags[] = {"--profile", "--shrink"};
+
+constexpr const char* kFileHelp = "A repro script, a saved run, or - for standard input";
+constexpr const char* kFooter = R"(Exit codes:
+  0  fine
+  1  a comparison failed, or a check found something
+  2  bad input or usage
+  3  valid input that is not supported yet
+  4  a fault of fusestep or of the environment)";
+
+void refuse_planned(std::span<const char* const> words) {
+  if (words.empty()) return;
+  const std::string hint = "`fusestep --help` lists what there is";
+  if (std::ranges::count(kPlannedCommands, words[0]) > 0) {
+    throw unsupported(fmt::format("the command {} is not supported yet", words[0]), {}, hint);
+  }
+  std::vector<std::string_view> flags;
+  for (const std::string_view word : words) {
+    const std::string_view flag = word.substr(0, word.find('='));
+    if (std::ranges::count(kPlannedFlags, flag) > 0) flags.push_back(flag);
+  }
+  if (!flags.empty() && std::string_view(words[0]) == "run") {
+    throw unsupported(fmt::format("run {} is not supported yet", fmt::join(flags, " ")), {}, hint);
+  }
+}
+
+/// CLI11 would take -1, or too many digits, for the largest seed.
+std::uint64_t parse_seed(const std::string& text) {
+  std::uint64_t seed = 0;
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (problem == std::errc() && end == text.data() + text.size()) return seed;
+  throw bad_input(fmt::format("--seed takes a whole number from 0 to 2^64 - 1, not {:?}", text));
+}
+
+void add_choice(CLI::App& command, const std::string& flag, std::string& value,
+                const std::vector<std::string>& choices, const std::string& help) {
+  command.add_option(flag, value, help)->check(CLI::IsMember(choices))->type_name("")->capture_default_str();
+}
+
+/// A command that opens FILE.
+CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help)->group("Commands");
+  command.add_option("FILE", options.file, kFileHelp)->required()->type_name("");
+  command.add_option("--inputs", options.inputs.directory, "A folder with in<k>.npy for some or all inputs")
+      ->type_name("DIR");
+  command
+      .add_option_function<std::string>(
+          "--seed", [&options](const std::string& text) { options.inputs.seed = parse_seed(text); },
+          "Generates the inputs that have no file (default 0)")
+      ->type_name("N");
+  command.add_flag("--json", options.json, "Print one JSON object");
+  return command;
+}
+
+void add_window_options(CLI::App& app, Options& options) {
+  app.add_option("FILE", options.file, kFileHelp)->type_name("");
+  app.add_option("--step", options.step, "Open at this step of the trace")->type_name("N");
+  app.add_option("--view", options.view, "dataflow, segments, domains, loops, cuda or tensors")
+      ->type_name("VIEW");
+  app.add_option("--select", options.tensor, "Select this tensor")->type_name("TENSOR");
+  app.add_option("--size", options.size, "The window's size in pixels")->type_name("WxH");
+  app.add_option("--screenshot", options.screenshot, "Wait for all work, save a picture and exit")
+      ->type_name("X.png");
+}
+
+void add_commands(CLI::App& app, Options& options) {
+  CLI::App& run = add_command(app, options, "run", "Compile, run, and compare with the reference");
+  add_choice(run, "--device", options.device, {"auto", "gpu", "virtual", "reference"},
+             "auto is the GPU if there is one, else the virtual GPU");
+  run.add_option("--save", options.save, "Write a saved run into this folder")->type_name("DIR");
+  run.add_option("--kernel", options.kernels, "Run X.cu in place of segment K's source; may be repeated")
+      ->type_name("K=X.cu")
+      ->allow_extra_args(false);
+
+  CLI::App& ir = add_command(app, options, "ir", "Print the IR after a stage");
+  add_choice(ir, "--stage", options.stage, {"graph", "concrete", "schedule", "kernel"}, "The stage");
+
+  add_command(app, options, "segments", "List the segments, and why each cut stands");
+  add_command(app, options, "trace", "List every step of the compiler with its reason");
+
+  CLI::App& cuda = add_command(app, options, "cuda", "Print the generated code");
+  cuda.add_option("--segment", options.segment, "Only this segment's, ready for --kernel")->type_name("K");
+  cuda.add_flag("--ptx", options.ptx, "Print the PTX that NVRTC makes of it");
+
+  CLI::App& graph = add_command(app, options, "graph", "Draw a graph into a file");
+  add_choice(graph, "--kind", options.kind, {"dataflow", "segments", "domains"}, "What to draw");
+  graph.add_option("--tensor", options.tensor, "The tensor to light up, or whose domains to draw")
+      ->type_name("T");
+  graph.add_option("--step", options.step, "Draw the state after this step of the trace")->type_name("N");
+  graph.add_option("-o,--output", options.output, "An .svg, .png or .dot file")
+      ->type_name("PATH")
+      ->required();
+}
+
+/// The window's options share their fields with the commands', and would be taken for them.
+void refuse_window_options(const CLI::App& app, const std::string& command) {
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->count() == 0) continue;
+    throw bad_input(fmt::format("{} comes before the command", option->get_name()), {},
+                    fmt::format("write `fusestep {} FILE [OPTIONS]`", command));
+  }
+}
+
+}  // namespace
+
+bool parse_arguments(int count, const char* const* words, Options& options) {
+  const std::span<const char* const> given(words + std::min(count, 1), words + count);
+  options.json = std::ranges::count(given, std::string_view("--json")) > 0;
+  refuse_planned(given);
+
+  CLI::App app("A debugger for GPU kernel fusion. Without a command, it opens FILE in its window.",
+               "fusestep");
+  app.set_version_flag("--version", "fusestep " FUSESTEP_VERSION);
+  app.require_subcommand(0, 1);
+  add_window_options(app, options);
+  add_commands(app, options);
+  app.footer(kFooter);
+  app.get_formatter()->enable_footer_formatting(false);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    const std::string command =
+        app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    throw bad_input(error.what(), {}, fmt::format("`fusestep {}--help` shows the usage", command));
+  }
+  if (!app.get_subcommands().empty()) {
+    options.command = app.get_subcommands()[0]->get_name();
+    refuse_window_options(app, options.command);
+  }
+  return true;
+}
+
+}  // namespace fusestep::cli

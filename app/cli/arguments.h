@@ -1,0 +1,12 @@
+#pragma once
+
+#include "app/cli/commands.h"
+
+namespace fusestep::cli {
+
+/// Fills `options` from the command line. Returns false if it has printed the help or the version, and there
+/// is nothing more to do. A wrong command line is bad input, and a command or flag that is planned but not
+/// built is unsupported.
+bool parse_arguments(int count, const char* const* words, Options& options);
+
+}  // namespace fusestep::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/pipeline/document.h"
+
+/// The commands. Each prints its result to standard output and returns the exit code, or throws an Error
+/// before it has printed anything.
+namespace fusestep::cli {
+
+/// The command line, as it was typed. Each command reads its own part.
+struct Options {
+  std::string command;  ///< Empty opens the window.
+  std::string file;
+  InputSource inputs;
+  bool json = false;
+
+  std::string device = "auto";
+  std::string save;
+  std::vector<std::string> kernels;  ///< Each `K=X.cu`.
+
+  std::string stage = "graph";
+
+  std::optional<int> segment;
+  bool ptx = false;
+
+  std::string kind = "dataflow";
+  std::string tensor;  ///< Also the window's selection.
+  std::optional<int> step;
+  std::string output;
+
+  std::string view;
+  std::string size;
+  std::string screenshot;
+};
+
+int run_command(const Options& options, const Document& document);
+int ir_command(const Options& options, const Document& document);
+int segments_command(const Options& options, const Document& document);
+int trace_command(const Options& options, const Document& document);
+int cuda_command(const Options& options, const Document& document);
+int graph_command(const Options& options, const Document& document);
+
+/// The window opens its file itself, and shows a failure rather than reporting it.
+int window_command(const Options& options);
+
+}  // namespace fusestep::cli

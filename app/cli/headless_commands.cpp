@@ -1,0 +1,19 @@
+// The headless build has these in place of the commands that draw.
+
+#include "app/cli/commands.h"
+
+namespace fusestep::cli {
+
+int graph_command(const Options& /*options*/, const Document& /*document*/) {
+  throw fault("the headless build leaves out the graph command",
+              "draw the script or a saved run with the full build");
+}
+
+int window_command(const Options& /*options*/) {
+  throw fault(
+      "the headless build leaves out the window",
+      "`fusestep run FILE --save DIR` writes a run that the full build opens; `fusestep --help` lists the "
+      "commands");
+}
+
+}  // namespace fusestep::cli

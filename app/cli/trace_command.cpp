@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+
+namespace fusestep::cli {
+namespace {
+
+auto subject_names(const Step& step) { return step.subjects | std::views::transform(&Subject::name); }
+
+JsonText step_json(int index, const Step& step) {
+  const auto unless_negative = [](int number) { return number < 0 ? JsonText() : JsonText(number); };
+  return JsonText::object({{"index", index},
+                           {"stage", name_of(step.stage)},
+                           {"action", step.action},
+                           {"reason", step.reason},
+                           {"subjects", JsonText::array(subject_names(step))},
+                           {"outcome", name_of(step.outcome)},
+                           {"depth", step.depth},
+                           {"parent", unless_negative(step.parent)},
+                           {"segment", unless_negative(step.segment)},
+                           {"line", step.position.known() ? JsonText(step.position.line) : JsonText()}});
+}
+
+void print_json(const Document& document) {
+  const Compilation& compilation = document.compilation;
+  JsonText steps = JsonText::array();
+  for (int index = 0; const Step& step : compilation.trace.steps()) steps.push(step_json(index++, step));
+  JsonText json = JsonText::object({{"ok", !compilation.error}, {"steps", steps}});
+  if (compilation.error) json.set("error", error_json(*compilation.error, document.path));
+  fmt::print("{}", json.document());
+}
+
+void print_step(int index, const Step& step) {
+  std::string title = styled(step.action, Tone::Strong);
+  if (!step.subjects.empty()) title += fmt::format(" {}", fmt::join(subject_names(step), ", "));
+  if (step.outcome != Outcome::Done) {
+    title += styled(fmt::format(" ({})", name_of(step.outcome)),
+                    step.outcome == Outcome::Failed ? Tone::Bad : Tone::Faint);
+  }
+  fmt::print("{} {:{}}{}: {}\n", styled(fmt::format("{:>5} {:<9}", index, name_of(step.stage)), Tone::Faint),
+             "", 2 * step.depth, title, step.reason);
+}
+
+}  // namespace
+
+int trace_command(const Options& options, const Document& document) {
+  const Compilation& compilation = document.compilation;
+  if (options.json) {
+    print_json(document);
+  } else {
+    for (int index = 0; const Step& step : compilation.trace.steps()) print_step(index++, step);
+  }
+  return compilation.error ? report_error(*compilation.error, document.path, document.text, false) : 0;
+}
+
+}  // namespace fusestep::cli
