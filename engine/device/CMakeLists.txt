@@ -1,0 +1,38 @@
+fusestep_library(device NO_PCH
+  SOURCES
+    launch_checks.cpp
+    gpu/driver.cpp
+    gpu/gpu.cpp
+    virtual/access.cpp
+    virtual/barriers.cpp
+    virtual/decoder.cpp
+    virtual/grid_scheduler.cpp
+    virtual/lanes.cpp
+    virtual/layout.cpp
+    virtual/loader.cpp
+    virtual/ptx.cpp
+    virtual/ptx_lexer.cpp
+    virtual/ptx_parser.cpp
+    virtual/ranking.cpp
+    virtual/virtual_gpu.cpp
+    virtual/warp_scheduler.cpp
+    virtual/instructions/bits.cpp
+    virtual/instructions/comparison.cpp
+    virtual/instructions/conversion.cpp
+    virtual/instructions/float_arithmetic.cpp
+    virtual/instructions/floats.cpp
+    virtual/instructions/integer.cpp
+    virtual/instructions/memory.cpp
+    virtual/instructions/move.cpp
+    virtual/instructions/narrow_float_arithmetic.cpp
+    virtual/instructions/synchronization.cpp
+  USES fusestep_support ${CMAKE_DL_LIBS})
+target_include_directories(fusestep_device SYSTEM PRIVATE ${FUSESTEP_CUDA_INCLUDE_DIR})
+
+# Registers are untyped bytes, and the loops over lanes vectorise only if maths may neither trap nor set errno.
+target_compile_options(fusestep_device PRIVATE -O3 -fno-strict-aliasing -fno-math-errno -fno-trapping-math)
+
+# The tests' stand-in for the CUDA driver is a shared library that contains the virtual GPU.
+set_target_properties(fusestep_device PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_precompile_headers(fusestep_device PRIVATE <algorithm> <cmath> <functional> <map> <memory> <set> <span>
+                          <stop_token> <variant> <fmt/format.h>)

@@ -1,0 +1,107 @@
+#include "engine/device/gpu/driver.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+namespace fusestep {
+namespace {
+
+constexpr const char* kInstallAdvice =
+    "install NVIDIA's driver, release 580 or later, or use --device virtual, which needs no GPU";
+
+/// The library is never closed: the driver keeps threads of its own, which may outlive its last context.
+void* open_library() {
+  const char* chosen = std::getenv("FUSESTEP_CUDA_DRIVER");
+  const char* path = chosen && *chosen ? chosen : "libcuda.so.1";
+  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw NoGpu(fmt::format("cannot load the CUDA driver: {}", dlerror()), kInstallAdvice);
+  return library;
+}
+
+template <typename Function>
+void find_symbol(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  if (!function) throw fault(fmt::format("the CUDA driver has no function {}", name), kInstallAdvice);
+}
+
+void initialize(const CudaDriver& driver, void* library) {
+  decltype(&cuInit) init = nullptr;
+  decltype(&cuDeviceGetCount) get_count = nullptr;
+  find_symbol(library, "cuInit", init);
+  find_symbol(library, "cuDeviceGetCount", get_count);
+
+  const CUresult result = init(0);
+  int count = 0;
+  if (result != CUDA_ERROR_NO_DEVICE && result != CUDA_ERROR_STUB_LIBRARY) {
+    if (result != CUDA_SUCCESS) {
+      throw fault("the CUDA driver does not start: " + driver.describe(result),
+                  "see whether nvidia-smi works, or use --device virtual, which needs no GPU");
+    }
+    driver.check(get_count(&count), "cuDeviceGetCount");
+  }
+  if (count == 0) {
+    throw NoGpu("the CUDA driver finds no GPU",
+                "check CUDA_VISIBLE_DEVICES, or use --device virtual, which needs no GPU");
+  }
+}
+
+/// A driver compiles no PTX from a toolkit newer than itself.
+void check_version(const CudaDriver& driver, void* library) {
+  decltype(&cuDriverGetVersion) get_version = nullptr;
+  find_symbol(library, "cuDriverGetVersion", get_version);
+  int version = 0;
+  driver.check(get_version(&version), "cuDriverGetVersion");
+  if (version >= CUDA_VERSION) return;
+  const auto dotted = [](int number) { return fmt::format("{}.{}", number / 1000, number % 1000 / 10); };
+  throw fault(fmt::format("the CUDA driver is too old: it supports CUDA {}, and fusestep's kernels need {}",
+                          dotted(version), dotted(CUDA_VERSION)),
+              kInstallAdvice);
+}
+
+}  // namespace
+
+CudaDriver::CudaDriver() {
+  void* library = open_library();
+  find_symbol(library, "cuGetErrorName", get_error_name);
+  find_symbol(library, "cuGetErrorString", get_error_string);
+  initialize(*this, library);
+  check_version(*this, library);
+
+  find_symbol(library, "cuDeviceGet", device_get);
+  find_symbol(library, "cuDeviceGetName", device_get_name);
+  find_symbol(library, "cuDeviceGetAttribute", device_get_attribute);
+  find_symbol(library, "cuDevicePrimaryCtxRetain", primary_context_retain);
+  find_symbol(library, "cuDevicePrimaryCtxRelease_v2", primary_context_release);
+  find_symbol(library, "cuCtxPushCurrent_v2", context_push);
+  find_symbol(library, "cuCtxPopCurrent_v2", context_pop);
+  find_symbol(library, "cuStreamSynchronize", stream_synchronize);
+  find_symbol(library, "cuMemAlloc_v2", memory_allocate);
+  find_symbol(library, "cuMemFree_v2", memory_free);
+  find_symbol(library, "cuMemsetD8_v2", memory_set);
+  find_symbol(library, "cuMemcpyHtoD_v2", copy_to_device);
+  find_symbol(library, "cuMemcpyDtoH_v2", copy_to_host);
+  find_symbol(library, "cuModuleLoadDataEx", module_load);
+  find_symbol(library, "cuModuleUnload", module_unload);
+  find_symbol(library, "cuModuleGetFunction", module_get_function);
+  find_symbol(library, "cuFuncGetAttribute", function_get_attribute);
+  find_symbol(library, "cuFuncSetAttribute", function_set_attribute);
+  find_symbol(library, "cuFuncGetParamInfo", function_get_parameter);
+  find_symbol(library, "cuLaunchKernel", launch_kernel);
+}
+
+std::string CudaDriver::describe(CUresult result) const {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  if (get_error_name(result, &name) != CUDA_SUCCESS || get_error_string(result, &meaning) != CUDA_SUCCESS) {
+    return fmt::format("error {}", static_cast<int>(result));
+  }
+  return fmt::format("{} ({})", name, meaning);
+}
+
+void CudaDriver::check(CUresult result, std::string_view call) const {
+  if (result != CUDA_SUCCESS) throw fault(fmt::format("{} failed with {}", call, describe(result)));
+}
+
+}  // namespace fusestep

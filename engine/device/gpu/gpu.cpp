@@ -1,0 +1,276 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "engine/device/device.h"
+#include "engine/device/gpu/driver.h"
+#include "engine/device/launch_checks.h"
+
+namespace fusestep {
+namespace {
+
+constexpr int kOldestArchitecture = 75;  // CUDA 13 compiles for nothing older.
+constexpr unsigned char kPoison =
+    0xff;  // As on the virtual GPU: what a kernel leaves unwritten reads as NaN.
+
+/// Runs an action when it goes out of scope.
+class Cleanup {
+ public:
+  explicit Cleanup(std::function<void()> action) : action_(std::move(action)) {}
+  Cleanup(const Cleanup&) = delete;
+  Cleanup& operator=(const Cleanup&) = delete;
+  ~Cleanup() { action_(); }
+
+ private:
+  std::function<void()> action_;
+};
+
+/// Whether a kernel itself can cause this error while it runs.
+bool is_kernel_fault(CUresult result) {
+  constexpr std::array kFaults = {CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_MISALIGNED_ADDRESS,
+                                  CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                  CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ASSERT,
+                                  CUDA_ERROR_LAUNCH_FAILED,         CUDA_ERROR_LAUNCH_TIMEOUT};
+  return std::ranges::find(kFaults, result) != kFaults.end();
+}
+
+/// The first GPU, through its primary context. All work goes to the default stream, in order.
+class Gpu final : public Device {
+ public:
+  Gpu() {
+    driver_.check(driver_.device_get(&device_, 0), "cuDeviceGet");
+    std::array<char, 256> name = {};
+    driver_.check(driver_.device_get_name(name.data(), name.size() - 1, device_), "cuDeviceGetName");
+    capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    description_ = fmt::format("{} (sm_{})", name.data(), capability_);
+    if (capability_ < kOldestArchitecture) {
+      throw fault(
+          fmt::format("{} is too old: NVRTC compiles for sm_{} and later", description_, kOldestArchitecture),
+          "use --device virtual, which needs no GPU");
+    }
+    shared_bytes_per_block_ = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    driver_.check(driver_.primary_context_retain(&context_, device_), "cuDevicePrimaryCtxRetain");
+  }
+
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+
+  /// Errors are ignored: after a kernel's fault every call fails, and the context must still be let go.
+  ~Gpu() override {
+    if (driver_.context_push(context_) == CUDA_SUCCESS) {
+      for (const auto& [id, buffer] : buffers_) driver_.memory_free(buffer.address);
+      pop_context();
+    }
+    driver_.primary_context_release(device_);
+  }
+
+  [[nodiscard]] std::string name() const override { return "gpu"; }
+  [[nodiscard]] std::string description() const override { return description_; }
+
+  /// The driver compiles PTX for any later GPU, also for one that NVRTC has not heard of. Staying at 90 gives
+  /// it the very PTX that the virtual GPU checks.
+  [[nodiscard]] int architecture() const override { return std::min(capability_, 90); }
+
+  BufferId allocate(const std::string& name, std::int64_t bytes, int /*element_bytes*/) override {
+    ensure(bytes >= 0, "a buffer's size is not negative");
+    const Cleanup current = enter_context();
+    Buffer buffer = {.bytes = static_cast<size_t>(bytes)};
+    // The driver refuses to allocate nothing.
+    const CUresult result = driver_.memory_allocate(&buffer.address, std::max<size_t>(buffer.bytes, 1));
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      throw bad_input(
+          fmt::format("{} needs {} bytes, more memory than {} has left", name, bytes, description_));
+    }
+    driver_.check(result, "cuMemAlloc");
+    const BufferId id = {next_buffer_++};
+    buffers_[id] = buffer;
+    if (bytes > 0) driver_.check(driver_.memory_set(buffer.address, kPoison, buffer.bytes), "cuMemsetD8");
+    return id;
+  }
+
+  void release(BufferId id) override {
+    const CUdeviceptr address = find(id).address;
+    buffers_.erase(id);
+    if (is_lost_) return;
+    const Cleanup current = enter_context();
+    driver_.check(driver_.memory_free(address), "cuMemFree");
+  }
+
+  void write(BufferId id, std::span<const std::byte> bytes) override {
+    ensure(bytes.size() <= find(id).bytes, "a write fits its buffer");
+    if (bytes.empty()) return;
+    const Cleanup current = enter_context();
+    driver_.check(driver_.copy_to_device(find(id).address, bytes.data(), bytes.size()), "cuMemcpyHtoD");
+  }
+
+  void read(BufferId id, std::span<std::byte> bytes) override {
+    ensure(bytes.size() <= find(id).bytes, "a read fits its buffer");
+    if (bytes.empty()) return;
+    const Cleanup current = enter_context();
+    driver_.check(driver_.copy_to_host(bytes.data(), find(id).address, bytes.size()), "cuMemcpyDtoH");
+  }
+
+  LaunchResult launch(const Launch& launch) override {
+    check_dimensions(launch);
+    const Cleanup current = enter_context();
+    CUmodule module = load_module(launch.ptx);
+    const Cleanup loaded([&] { driver_.module_unload(module); });
+    CUfunction kernel = find_kernel(module, launch.kernel_name);
+    check_arguments(launch, parameter_sizes(kernel));
+    check_block_size(kernel, launch);
+    reserve_shared_memory(kernel, launch);
+    start(kernel, launch);
+    wait_for(launch.kernel_name);
+    return {};
+  }
+
+ private:
+  struct Buffer {
+    CUdeviceptr address = 0;
+    size_t bytes = 0;
+  };
+
+  [[nodiscard]] const Buffer& find(BufferId id) const {
+    ensure(buffers_.contains(id), "the buffer is allocated on this device");
+    return buffers_.at(id);
+  }
+
+  [[nodiscard]] int attribute(CUdevice_attribute which) const {
+    int value = 0;
+    driver_.check(driver_.device_get_attribute(&value, which, device_), "cuDeviceGetAttribute");
+    return value;
+  }
+
+  [[nodiscard]] int attribute(CUfunction kernel, CUfunction_attribute which) const {
+    int value = 0;
+    driver_.check(driver_.function_get_attribute(&value, which, kernel), "cuFuncGetAttribute");
+    return value;
+  }
+
+  /// A context is current per thread, and any thread may call, so each call makes it current for its length.
+  [[nodiscard]] Cleanup enter_context() const {
+    driver_.check(driver_.context_push(context_), "cuCtxPushCurrent");
+    return Cleanup([this] { pop_context(); });
+  }
+
+  void pop_context() const {
+    CUcontext popped = nullptr;
+    driver_.context_pop(&popped);
+  }
+
+  [[nodiscard]] CUmodule load_module(const std::string& ptx) const {
+    std::array<char, 4096> log = {};
+    std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    // An option's value is passed in place of a pointer.
+    std::array<void*, 2> values = {log.data(),
+                                   reinterpret_cast<void*>(log.size() - 1)};  // NOLINT(*-int-to-ptr)
+    CUmodule module = nullptr;
+    const CUresult result =
+        driver_.module_load(&module, ptx.c_str(), options.size(), options.data(), values.data());
+    if (result == CUDA_SUCCESS) return module;
+
+    std::string cause = "the CUDA driver cannot load the kernel: " + driver_.describe(result);
+    if (log[0] != '\0') cause += fmt::format("\n{}", log.data());
+    if (result == CUDA_ERROR_INVALID_PTX) throw bad_input(cause);
+    throw fault(cause, result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+                           ? "update NVIDIA's driver: it is older than NVRTC"
+                           : "");
+  }
+
+  [[nodiscard]] CUfunction find_kernel(CUmodule module, const std::string& name) const {
+    CUfunction kernel = nullptr;
+    const CUresult result = driver_.module_get_function(&kernel, module, name.c_str());
+    if (result == CUDA_ERROR_NOT_FOUND) {
+      throw bad_input(fmt::format("there is no kernel named {}", name), {},
+                      "declare it as extern \"C\" __global__");
+    }
+    driver_.check(result, "cuModuleGetFunction");
+    return kernel;
+  }
+
+  /// The driver tells the number of parameters only by refusing the index after the last.
+  [[nodiscard]] std::vector<std::int64_t> parameter_sizes(CUfunction kernel) const {
+    for (std::vector<std::int64_t> sizes;;) {
+      size_t offset = 0;
+      size_t size = 0;
+      const CUresult result = driver_.function_get_parameter(kernel, sizes.size(), &offset, &size);
+      if (result == CUDA_ERROR_INVALID_VALUE) return sizes;
+      driver_.check(result, "cuFuncGetParamInfo");
+      sizes.push_back(static_cast<std::int64_t>(size));
+    }
+  }
+
+  void check_block_size(CUfunction kernel, const Launch& launch) const {
+    const int threads = launch.block[0] * launch.block[1] * launch.block[2];
+    const int most = attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    if (threads <= most) return;
+    throw bad_input(
+        fmt::format("a block has {} threads, but the registers and launch bounds of kernel {} allow {}",
+                    threads, launch.kernel_name, most));
+  }
+
+  /// A kernel gets more than 48 KiB of shared memory only by asking for it.
+  void reserve_shared_memory(CUfunction kernel, const Launch& launch) const {
+    check_shared_memory(launch, attribute(kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                        shared_bytes_per_block_);
+    constexpr CUfunction_attribute kDynamicLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    const auto bytes = static_cast<int>(launch.dynamic_shared_bytes);
+    if (bytes <= attribute(kernel, kDynamicLimit)) return;
+    driver_.check(driver_.function_set_attribute(kernel, kDynamicLimit, bytes), "cuFuncSetAttribute");
+  }
+
+  void start(CUfunction kernel, const Launch& launch) const {
+    std::vector<CUdeviceptr> pointers(launch.arguments.size());
+    std::vector<void*> values;
+    for (size_t index = 0; index < launch.arguments.size(); ++index) {
+      if (const auto* pointer = std::get_if<BufferAddress>(&launch.arguments[index])) {
+        pointers[index] = find(pointer->buffer).address + pointer->byte_offset;
+        values.push_back(&pointers[index]);
+      } else {
+        // The driver only reads these.
+        values.push_back(
+            const_cast<std::byte*>(std::get<std::vector<std::byte>>(launch.arguments[index]).data()));
+      }
+    }
+    const auto& [grid, block] = std::tie(launch.grid, launch.block);
+    driver_.check(driver_.launch_kernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                        launch.dynamic_shared_bytes, nullptr, values.data(), nullptr),
+                  "cuLaunchKernel");
+  }
+
+  void wait_for(const std::string& kernel_name) {
+    const CUresult result = driver_.stream_synchronize(nullptr);
+    if (result == CUDA_SUCCESS) return;
+    is_lost_ = is_kernel_fault(result);
+    throw fault(fmt::format("kernel {} failed on the GPU with {}", kernel_name, driver_.describe(result)),
+                is_lost_ ? "run it with --device virtual, which names the line and the thread" : "");
+  }
+
+  CudaDriver driver_;
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  std::string description_;
+  int capability_ = 0;
+  int shared_bytes_per_block_ = 0;
+  std::map<BufferId, Buffer> buffers_;
+  int next_buffer_ = 0;
+  bool is_lost_ = false;  // A kernel's fault ruins the context, and its memory with it.
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu() { return std::make_unique<Gpu>(); }
+
+std::unique_ptr<Device> open_any_device() {
+  try {
+    return open_gpu();
+  } catch (const NoGpu&) {
+    return open_virtual_gpu();
+  }
+}
+
+}  // namespace fusestep

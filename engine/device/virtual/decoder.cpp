@@ -1,0 +1,217 @@
+#include "engine/device/virtual/decoder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "engine/device/virtual/lanes.h"
+
+namespace fusestep::vgpu {
+namespace {
+
+const Declaration* find_in(const Scope& scope, std::string_view name) {
+  const auto exact = scope.declarations.find(name);
+  if (exact != scope.declarations.end() && exact->second.numbered == 0) return &exact->second;
+
+  const size_t digits = name.find_last_not_of("0123456789") + 1;
+  const auto family = scope.declarations.find(name.substr(0, digits));
+  std::int64_t number = INT64_MAX;
+  std::from_chars(name.data() + digits, name.data() + name.size(), number);
+  return family != scope.declarations.end() && number < family->second.numbered ? &family->second : nullptr;
+}
+
+void call_per_lane(const Instruction& instruction, Warp& warp, LaneMask mask) {
+  const auto& rows = instruction.rows;
+  for (const int lane : LanesOf{mask}) {
+    warp.set(rows[0], lane,
+             instruction.function(warp.get(rows[1], lane), warp.get(rows[2], lane), warp.get(rows[3], lane),
+                                  warp.get(rows[4], lane)));
+  }
+  warp.work += 2 * std::popcount(mask);
+}
+
+/// Time is counted in work, so that runs repeat.
+void read_clock(const Instruction& instruction, Warp& warp, LaneMask mask) {
+  for (const int lane : LanesOf{mask}) warp.set(instruction.rows[0], lane, warp.work);
+}
+
+}  // namespace
+
+const Declaration* Frame::find(const std::string& name, int scope) const {
+  for (; scope >= 0; scope = function.scopes[scope].parent) {
+    if (const Declaration* found = find_in(function.scopes[scope], name)) {
+      return arguments.contains(found) ? arguments.at(found) : found;
+    }
+  }
+  return find_in(module.globals, name);
+}
+
+Decoder::Decoder(const Statement& statement, const Frame& frame, Layout& layout,
+                 std::vector<Instruction>& code, int line)
+    : statement_(statement), frame_(frame), layout_(layout), code_(code) {
+  std::string_view rest = statement.mnemonic;
+  opcode_ = rest.substr(0, rest.find('.'));
+  for (rest.remove_prefix(opcode_.size()); !rest.empty();) {
+    const std::string_view word = rest.substr(1, rest.find('.', 1) - 1);
+    rest.remove_prefix(word.size() + 1);
+    if (const std::optional<Type> type = type_named(word)) {
+      types_.push_back(*type);
+    } else {
+      modifiers_.push_back(word);
+    }
+  }
+  layout.release_scratch();
+  blank_.line = line;
+  blank_.rows.fill(kTrueRow);
+  if (statement.guard) {
+    blank_.guard = result(*statement.guard, kPredicate);
+    blank_.guard_flip = statement.guard->negated ? kAllLanes : 0;
+  }
+}
+
+Type Decoder::type(int position) const {
+  if (position >= type_count()) refuse();
+  return types_[position];
+}
+
+const Operand& Decoder::operand(int position) {
+  if (position >= operand_count()) fail("an operand is missing");
+  operands_used_ = std::max(operands_used_, position + 1);
+  return statement_.operands[position];
+}
+
+bool Decoder::take(std::string_view modifier) { return std::erase(modifiers_, modifier) > 0; }
+
+std::string_view Decoder::take_any(std::initializer_list<std::string_view> modifiers) {
+  for (const std::string_view modifier : modifiers) {
+    if (take(modifier)) return modifier;
+  }
+  return {};
+}
+
+void Decoder::take_all_starting_with(std::string_view prefix) {
+  std::erase_if(modifiers_, [prefix](std::string_view modifier) { return modifier.starts_with(prefix); });
+}
+
+Space Decoder::take_space() {
+  for (const std::string_view modifier : modifiers_) {
+    if (const std::optional<Space> space = space_named(modifier)) {
+      take(modifier);
+      return *space;
+    }
+  }
+  return Space::Generic;
+}
+
+const Declaration* Decoder::variable(const Operand& operand) const {
+  const Declaration* found = frame_.find(operand.name, statement_.scope);
+  return found && found->space != Space::Register ? found : nullptr;
+}
+
+Row Decoder::any_register(const Operand& operand, Type type) {
+  if (operand.name == "_") return scratch(type);
+  const Declaration* declaration = frame_.find(operand.name, statement_.scope);
+  if (!declaration || declaration->space != Space::Register) {
+    fail(operand.name.empty() ? "expected a register"
+                              : fmt::format("{} is not a declared register", operand.name));
+  }
+  if (declaration->bytes > 8 || declaration->bytes != declaration->type.bytes) refuse();
+  const Row row = layout_.named_register(*declaration, operand.name);
+  if ((row.width == Width::Predicate) != (type == kPredicate) || row.width < width_of(type)) {
+    fail(fmt::format("{} has the wrong type", operand.name));
+  }
+  return row;
+}
+
+Row Decoder::result(const Operand& operand, Type type) {
+  const Row row = any_register(operand, type);
+  if (row.width != width_of(type)) fail(fmt::format("{} has the wrong type", operand.name));
+  return row;
+}
+
+Row Decoder::source(const Operand& operand, Type type) {
+  if (operand.kind == Operand::Kind::List || operand.kind == Operand::Kind::Address) refuse();
+  if (operand.kind != Operand::Kind::Name) return constant(operand.literal_as(type), type);
+
+  const Row row = named_source(operand, type);
+  if (operand.negated) {
+    if (type != kPredicate) fail("only a predicate can be negated");
+    return compute(kPredicate, on_predicates([](LaneMask a, LaneMask) { return ~a; }), row, kTrueRow);
+  }
+  if (row.width == width_of(type)) return row;
+  const Row resized = scratch(type);
+  move(resized, row);
+  return resized;
+}
+
+Row Decoder::named_source(const Operand& operand, Type type) {
+  const std::string& name = operand.name;
+  if (const Declaration* found = variable(operand))
+    return constant(layout_.address_of(*found) + operand.bits, type);
+  if (frame_.find(name, statement_.scope) || type == kPredicate) return any_register(operand, type);
+  if (const std::optional<Row> special = layout_.special_register(name)) return *special;
+  if (name == "%clock" || name == "%clock64" || name == "%globaltimer") return compute(type, read_clock, {});
+  if (frame_.module.functions.contains(name)) throw unsupported("the virtual GPU has no function pointers");
+  if (name.starts_with('%') && name.find_first_of("0123456789") == std::string::npos) {
+    throw unsupported(fmt::format("the virtual GPU does not have the special register {}", name));
+  }
+  fail(fmt::format("{} is not declared", name));
+}
+
+Instruction& Decoder::emit(Handler handler, std::initializer_list<Row> rows) {
+  Instruction& instruction = code_.emplace_back(blank_);
+  instruction.execute = handler;
+  std::ranges::copy(rows, instruction.rows.begin());
+  return instruction;
+}
+
+void Decoder::emit_per_lane(LaneFunction function, std::initializer_list<Row> rows) {
+  emit(call_per_lane, rows).function = std::move(function);
+}
+
+Row Decoder::compute(Type type, Handler handler, Row a, Row b, Row c) {
+  const Row row = scratch(type);
+  emit(handler, {row, a, b, c});
+  return row;
+}
+
+void Decoder::move(Row to, Row from, bool is_signed) {
+  if (to.offset == from.offset) return;
+  const auto same = [](auto a) { return a; };
+  Handler handler = nullptr;
+  if (to.width == Width::Predicate) {
+    handler = on_predicates([](LaneMask a, LaneMask) { return a; });
+  } else if (from.width == Width::Wide) {
+    handler = to.width == Width::Wide ? lanewise<U64, U64>(same) : lanewise<U32, U64>(same);
+  } else if (to.width == Width::Wide) {
+    handler = is_signed ? lanewise<S64, S32>(same) : lanewise<U64, U32>(same);
+  } else {
+    handler = lanewise<U32, U32>(same);
+  }
+  emit(handler, {to, from});
+}
+
+Row Decoder::extend(Row row, Type type) {
+  if (type.bytes >= 4) return row;
+  if (!type.is_signed()) {
+    return compute(kU32, uniform<U32, 2>([](U32 a, U32 kept) { return a & kept; }), row,
+                   constant(low_bits(type.bits())));
+  }
+  return compute(kS32, uniform<S32, 2>([](S32 a, S32 unused) { return (a << unused) >> unused; }), row,
+                 constant(32 - type.bits()));
+}
+
+void Decoder::finish() const {
+  if (!modifiers_.empty() || operands_used_ != operand_count()) refuse();
+}
+
+void Decoder::refuse() const {
+  throw unsupported(fmt::format("the virtual GPU does not have the instruction {}", statement_.mnemonic));
+}
+
+void Decoder::fail(const std::string& cause) const {
+  throw bad_input(fmt::format("in {}, {}", statement_.mnemonic, cause));
+}
+
+}  // namespace fusestep::vgpu

@@ -1,0 +1,156 @@
+#include <algorithm>
+
+#include "engine/device/virtual/decoder.h"
+#include "engine/device/virtual/lanes.h"
+
+namespace fusestep::vgpu {
+namespace {
+
+template <typename Function>
+void decode_logic(Decoder& decoder, Function function) {
+  const Type type = decoder.type();
+  const Row second = decoder.is("not") ? decoder.constant(~Bits{0}, type) : decoder.source(2, type);
+  decoder.emit(type == kPredicate ? on_predicates(function) : on_bits<2>(type, function),
+               {decoder.result(0, type), decoder.source(1, type), second});
+}
+
+/// Unlike in C++, shifting by the width or more is defined: every bit is shifted out.
+void decode_shift(Decoder& decoder) {
+  const Type type = decoder.type();
+  const auto left = [](auto a, decltype(a) count) { return count < sizeof(a) * 8 ? a << count : 0; };
+  const auto right = [](auto a, decltype(a) count) { return count < sizeof(a) * 8 ? a >> count : 0; };
+  const auto arithmetic = [](auto a, U32 count) { return a >> std::min<U32>(count, sizeof(a) * 8 - 1); };
+  const bool wide = type.bytes == 8;
+  Handler handler = wide ? lanewise<U64, U64, U32>(left) : uniform<U32, 2>(left);
+  if (decoder.is("shr") && type.is_signed()) {
+    handler = wide ? lanewise<S64, S64, U32>(arithmetic) : lanewise<S32, S32, U32>(arithmetic);
+  } else if (decoder.is("shr")) {
+    handler = wide ? lanewise<U64, U64, U32>(right) : uniform<U32, 2>(right);
+  }
+  decoder.emit(handler, {decoder.result(0, type), decoder.extended_source(1, type), decoder.source(2, kU32)});
+}
+
+LaneFunction funnel_shift(Decoder& decoder) {
+  const bool left = decoder.take_any({"l", "r"}) == "l";
+  const bool clamps = decoder.take_any({"clamp", "wrap"}) == "clamp";
+  return [left, clamps](Bits low, Bits high, Bits count, Bits) {
+    count = clamps ? std::min<Bits>(count, 32) : count % 32;
+    return (high << 32 | low) >> (left ? 32 - count : count);
+  };
+}
+
+LaneFunction extract_field(Type type) {
+  return [type](Bits a, Bits position, Bits length, Bits) -> Bits {
+    position &= 0xff;
+    length &= 0xff;
+    if (length == 0) return 0;
+    const auto shifted = static_cast<Bits>(integer_value(a, type) >> std::min<Bits>(position, 64));
+    const bool negative = type.is_signed() && ((shifted >> std::min<Bits>(length - 1, 63)) & 1) != 0;
+    return negative ? shifted | ~low_bits(length) : shifted & low_bits(length);
+  };
+}
+
+Bits insert_field(Bits field, Bits into, Bits position, Bits length) {
+  position &= 0xff;
+  if (position >= 64) return into;
+  const Bits replaced = low_bits(length & 0xff) << position;
+  return (into & ~replaced) | ((field << position) & replaced);
+}
+
+/// Each nibble of the selector picks one of eight bytes, or with its top bit that byte's sign.
+U32 permute_bytes(U32 low, U32 high, U32 selector) {
+  U32 result = 0;
+  for (int byte = 0; byte < 4; ++byte) {
+    const U32 choice = selector >> (4 * byte);
+    const U32 picked = (((choice & 4) != 0 ? high : low) >> (8 * (choice & 3))) & 0xff;
+    result |= ((choice & 8) != 0 ? (picked >> 7) * 0xff : picked) << (8 * byte);
+  }
+  return result;
+}
+
+Bits look_up_logic(Bits a, Bits b, Bits c, Bits table) {
+  Bits result = 0;
+  for (int row = 0; row < 8; ++row) {
+    if ((table >> row) & 1) result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+  }
+  return result;
+}
+
+LaneFunction find_top_bit(Type type, bool as_shift) {
+  return [type, as_shift](Bits a, Bits, Bits, Bits) -> Bits {
+    if (integer_value(a, type) < 0) a = ~a & low_bits(type.bits());
+    if (a == 0) return 0xffffffff;
+    return as_shift ? type.bits() - std::bit_width(a) : std::bit_width(a) - 1;
+  };
+}
+
+LaneFunction reverse_bits(Type type) {
+  return [type](Bits a, Bits, Bits, Bits) {
+    Bits reversed = 0;
+    for (int bit = 0; bit < type.bits(); ++bit) reversed = reversed << 1 | ((a >> bit) & 1);
+    return reversed;
+  };
+}
+
+/// Operand 0 is a `result`, and the others have the types of `sources`.
+void emit_rare(Decoder& decoder, LaneFunction function, Type result, std::initializer_list<Type> sources) {
+  std::array<Row, 4> rows = {kTrueRow, kTrueRow, kTrueRow, kTrueRow};
+  int count = 0;
+  for (const Type type : sources) {
+    rows[count] = decoder.extended_source(count + 1, type);
+    ++count;
+  }
+  decoder.emit_per_lane(std::move(function), {decoder.result(0, result), rows[0], rows[1], rows[2], rows[3]});
+}
+
+bool decode_rare(Decoder& decoder, Type type) {
+  if (decoder.is("popc")) {
+    emit_rare(decoder, [](Bits a, Bits, Bits, Bits) { return std::popcount(a); }, kU32, {type});
+  } else if (decoder.is("clz")) {
+    emit_rare(decoder, [type](Bits a, Bits, Bits, Bits) { return type.bits() - std::bit_width(a); }, kU32,
+              {type});
+  } else if (decoder.is("cnot")) {
+    emit_rare(decoder, [](Bits a, Bits, Bits, Bits) { return a == 0; }, type, {type});
+  } else if (decoder.is("bfind")) {
+    emit_rare(decoder, find_top_bit(type, decoder.take("shiftamt")), kU32, {type});
+  } else if (decoder.is("brev")) {
+    emit_rare(decoder, reverse_bits(type), type, {type});
+  } else if (decoder.is("bfe")) {
+    emit_rare(decoder, extract_field(type), type, {type, kU32, kU32});
+  } else if (decoder.is("bfi")) {
+    emit_rare(decoder, insert_field, type, {type, type, kU32, kU32});
+  } else if (decoder.is("shf")) {
+    emit_rare(decoder, funnel_shift(decoder), kU32, {kU32, kU32, kU32});
+  } else if (decoder.is("lop3")) {
+    emit_rare(decoder, look_up_logic, kU32, {kU32, kU32, kU32, kU32});
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool decode_bit_operation(Decoder& decoder) {
+  if (decoder.type_count() == 0 || decoder.type().is_float()) return false;
+  if (decoder.is("and")) {
+    decode_logic(decoder, std::bit_and<>());
+  } else if (decoder.is("or")) {
+    decode_logic(decoder, std::bit_or<>());
+  } else if (decoder.is("xor") || decoder.is("not")) {
+    decode_logic(decoder, std::bit_xor<>());
+  } else if (decoder.type() == kPredicate) {
+    return false;
+  } else if (decoder.is("shl") || decoder.is("shr")) {
+    decode_shift(decoder);
+  } else if (decoder.is("prmt")) {
+    decoder.emit(
+        uniform<U32, 3>([](U32 a, U32 b, U32 c) { return permute_bytes(a, b, c); }),
+        {decoder.result(0, kU32), decoder.source(1, kU32), decoder.source(2, kU32), decoder.source(3, kU32)});
+  } else {
+    return decode_rare(decoder, decoder.type());
+  }
+  return true;
+}
+
+}  // namespace fusestep::vgpu

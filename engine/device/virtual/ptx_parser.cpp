@@ -1,0 +1,295 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include "engine/device/virtual/ptx.h"
+#include "engine/device/virtual/ptx_lexer.h"
+#include "engine/support/containers.h"
+
+namespace fusestep::vgpu {
+namespace {
+
+constexpr int kDeepestList = 8;
+constexpr std::int64_t kLargestVariable = std::int64_t{1} << 31;
+
+template <typename Value, typename... Base>
+bool read_whole(std::string_view text, Value& value, Base... base) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+std::optional<Operand> read_number(std::string_view text) {
+  using enum Operand::Kind;
+  Operand number = {.kind = Integer};
+  const char prefix = text.size() > 2 && text[0] == '0' ? static_cast<char>(text[1] | 0x20) : '\0';
+  if (prefix == 'f' || prefix == 'd') number.kind = prefix == 'f' ? Float32 : Float64;
+  if (text.ends_with('U')) text.remove_suffix(1);
+  if (prefix == 'f' || prefix == 'd' || prefix == 'x' || prefix == 'b') {
+    if (read_whole(text.substr(2), number.bits, prefix == 'b' ? 2 : 16)) return number;
+  } else if (text.find_first_of(".eE") != std::string_view::npos) {
+    double value = 0;
+    if (read_whole(text, value)) return Operand{.kind = Float64, .bits = std::bit_cast<std::uint64_t>(value)};
+  } else if (read_whole(text, number.bits, text.starts_with('0') ? 8 : 10)) {
+    return number;
+  }
+  return std::nullopt;
+}
+
+void flatten_into(std::vector<Operand>& values, Operand operand) {
+  if (operand.kind != Operand::Kind::List) return values.push_back(std::move(operand));
+  for (Operand& element : operand.elements) flatten_into(values, std::move(element));
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : lexer_(text) {}
+
+  Module parse() {
+    while (lexer_.peek().kind != Token::Kind::End) parse_module_item();
+    return std::move(module_);
+  }
+
+ private:
+  void parse_module_item() {
+    const int line = lexer_.peek().line;
+    if (lexer_.accept(".version") || lexer_.accept(".target")) return skip_line(line);
+    if (lexer_.accept(".pragma") || lexer_.accept(".alias")) return skip_past(";");
+    if (lexer_.accept(".section")) return skip_past("}");
+    if (lexer_.accept(".address_size")) {
+      if (lexer_.accept("64")) return;
+      lexer_.fail("the virtual GPU has only 64-bit addresses", ErrorKind::Unsupported);
+    }
+    if (lexer_.accept(".file")) {
+      const int index = parse_count();
+      const std::string_view quoted = lexer_.take(Token::Kind::String, "a file name").text;
+      module_.files[index] = quoted.substr(1, quoted.size() - 2);
+      return skip_line(line);
+    }
+    const bool is_extern = lexer_.accept(".extern");
+    while (lexer_.accept(".visible") || lexer_.accept(".weak") || lexer_.accept(".common")) continue;
+    if (lexer_.peek().text == ".entry" || lexer_.peek().text == ".func") return parse_function();
+    parse_declarations(module_.globals, is_extern);
+  }
+
+  void parse_function() {
+    Function function = {.is_kernel = lexer_.take().text == ".entry", .scopes = {Scope{}}};
+    if (!function.is_kernel) function.results = parse_parameters(function.scopes[0]);
+    function.name = lexer_.take(Token::Kind::Word, "the function's name").text;
+    function.parameters = parse_parameters(function.scopes[0]);
+    while (!lexer_.accept("{")) {
+      if (lexer_.accept(";")) return;
+      if (lexer_.accept(".pragma")) {
+        skip_past(";");
+      } else if (lexer_.accept(".maxntid") || lexer_.accept(".reqntid")) {
+        function.most_threads = parse_count();
+        for (int axis = 1; axis < 3 && lexer_.accept(","); ++axis) {
+          *function.most_threads *= std::min(parse_count(), 1024);
+        }
+      } else {
+        lexer_.take();  // Tuning hints for the assembler.
+      }
+    }
+    parse_body(function);
+    const std::string name = function.name;
+    module_.functions[name] = std::move(function);
+  }
+
+  std::vector<std::string> parse_parameters(Scope& scope) {
+    std::vector<std::string> names;
+    if (!lexer_.accept("(") || lexer_.accept(")")) return names;
+    do {
+      const Declaration parameter = parse_declarator(parse_specifiers());
+      names.push_back(parameter.name);
+      scope.declarations[parameter.name] = parameter;
+    } while (lexer_.accept(","));
+    lexer_.expect(")");
+    return names;
+  }
+
+  void parse_body(Function& function) {
+    origin_ = {};
+    for (int scope = 0; scope >= 0;) {
+      if (lexer_.accept("{")) {
+        function.scopes.push_back({.parent = scope});
+        scope = length(function.scopes) - 1;
+      } else if (lexer_.accept("}")) {
+        scope = function.scopes[scope].parent;
+      } else if (lexer_.accept(".loc")) {
+        parse_location();
+      } else if (lexer_.accept(".pragma")) {
+        skip_past(";");
+      } else if (lexer_.peek().kind == Token::Kind::Directive) {
+        parse_declarations(function.scopes[scope], false);
+      } else if (!lexer_.accept(";")) {
+        parse_label_or_statement(function, scope);
+      }
+    }
+  }
+
+  void parse_label_or_statement(Function& function, int scope) {
+    Statement statement = {.scope = scope, .origin = origin_};
+    statement.origin.ptx_line = lexer_.peek().line;
+    if (lexer_.accept("@")) statement.guard = parse_operand();
+    statement.mnemonic = lexer_.take(Token::Kind::Word, "an instruction").text;
+    if (!lexer_.accept(":")) {
+      statement.operands = parse_operands(";");
+      function.statements.push_back(std::move(statement));
+    } else if (lexer_.accept(".branchtargets")) {
+      function.scopes[scope].jump_tables[statement.mnemonic] = parse_operands(";");
+    } else if (lexer_.accept(".callprototype") || lexer_.accept(".calltargets")) {
+      skip_past(";");
+    } else {
+      function.scopes[scope].labels[statement.mnemonic] = length(function.statements);
+    }
+  }
+
+  /// `inlined_at` names only the nearest call, but the PTX states that call's own location first.
+  void parse_location() {
+    const std::array<int, 3> here = {parse_count(), parse_count(), parse_count()};
+    Origin origin = {.file = here[0], .line = here[1]};
+    while (lexer_.accept(",")) {
+      if (lexer_.take().text != "inlined_at") {
+        parse_operand();
+        continue;
+      }
+      const std::array<int, 3> call = {parse_count(), parse_count(), parse_count()};
+      origin = outermost_.try_emplace(call, Origin{.file = call[0], .line = call[1]}).first->second;
+    }
+    outermost_[here] = origin;
+    if (origin.line != 0) origin_ = origin;  // Line 0 is code that the compiler merged from several lines.
+  }
+
+  void parse_declarations(Scope& scope, bool is_extern) {
+    Declaration common = parse_specifiers();
+    common.is_extern = is_extern;
+    do {
+      Declaration declaration = parse_declarator(common);
+      if (lexer_.accept("=")) flatten_into(declaration.initial_values, parse_operand());
+      if (declaration.bytes == 0)
+        declaration.bytes = length(declaration.initial_values) * declaration.type.bytes;
+      const std::string name = declaration.name;
+      scope.declarations[name] = std::move(declaration);
+    } while (lexer_.accept(","));
+    lexer_.expect(";");
+  }
+
+  /// `.shared .align 4 .b8`
+  Declaration parse_specifiers() {
+    const std::string_view first = lexer_.peek().text;
+    if (lexer_.peek().kind != Token::Kind::Directive) lexer_.take(Token::Kind::Directive, "a declaration");
+    const std::optional<Space> space = space_named(first.substr(1));
+    if (!space) lexer_.fail(fmt::format("the virtual GPU does not know {}", first), ErrorKind::Unsupported);
+    lexer_.take();
+
+    std::optional<Type> type;
+    int lanes = 1;
+    while (lexer_.peek().kind == Token::Kind::Directive) {
+      const std::string_view word = lexer_.take().text.substr(1);
+      if (word == "align") parse_count();  // Every variable is aligned to more than any can ask for.
+      if (word == "attribute") skip_past(")");
+      if (word == "v2" || word == "v4") lanes = word[1] - '0';
+      if (word == "b128") type = Type{Category::Bits, 16};
+      if (!type) type = type_named(word);
+    }
+    if (!type) lexer_.fail("the declaration has no type");
+    return {.space = *space, .type = *type, .bytes = type->bytes * lanes};
+  }
+
+  /// `name`, `name<count>` or `name[4][8]`
+  Declaration parse_declarator(Declaration declaration) {
+    declaration.name = lexer_.take(Token::Kind::Word, "a name").text;
+    if (lexer_.accept("<")) {
+      declaration.numbered = parse_count();
+      lexer_.expect(">");
+    }
+    while (lexer_.accept("[")) {
+      declaration.bytes *= lexer_.peek().text == "]" ? 0 : parse_count();
+      if (declaration.bytes > kLargestVariable) lexer_.fail(fmt::format("{} is too large", declaration.name));
+      lexer_.expect("]");
+    }
+    return declaration;
+  }
+
+  std::vector<Operand> parse_operands(std::string_view close, int depth = 0) {
+    if (depth > kDeepestList) lexer_.fail("lists are nested too deeply");
+    std::vector<Operand> operands;
+    if (lexer_.accept(close)) return operands;
+    do {
+      Operand operand = parse_operand(depth);
+      if (lexer_.accept("|")) operand = {.kind = Operand::Kind::List, .elements = {operand, parse_name()}};
+      operands.push_back(std::move(operand));
+    } while (lexer_.accept(","));
+    lexer_.expect(close);
+    return operands;
+  }
+
+  Operand parse_operand(int depth = 0) {
+    using enum Operand::Kind;
+    if (lexer_.accept("{")) return {.kind = List, .elements = parse_operands("}", depth + 1)};
+    if (lexer_.accept("(")) return {.kind = List, .elements = parse_operands(")", depth + 1)};
+    if (lexer_.accept("[")) {
+      Operand address = lexer_.peek().kind == Token::Kind::Word ? parse_name() : parse_literal();
+      address.kind = Address;
+      if (lexer_.accept(",")) {  // A texture and its coordinates, for the decoder to refuse by name.
+        return {.kind = List, .elements = parse_operands("]", depth + 1)};
+      }
+      lexer_.expect("]");
+      return address;
+    }
+    return lexer_.peek().kind == Token::Kind::Word || lexer_.peek().text == "!" ? parse_name()
+                                                                                : parse_literal();
+  }
+
+  Operand parse_name() {
+    Operand operand = {.negated = lexer_.accept("!")};
+    operand.name = lexer_.take(Token::Kind::Word, "a name").text;
+    if (operand.name == "generic" && lexer_.accept("(")) {  // Only a shared address has another generic form.
+      operand.name = lexer_.take(Token::Kind::Word, "a name").text;
+      lexer_.expect(")");
+    }
+    if (lexer_.accept("+") || lexer_.peek().text == "-") operand.bits = parse_literal().bits;
+    return operand;
+  }
+
+  Operand parse_literal() {
+    const bool negative = lexer_.accept("-");
+    const Token token = lexer_.take(Token::Kind::Number, "an operand");
+    std::optional<Operand> number = read_number(token.text);
+    if (!number) lexer_.fail(fmt::format("{} is not a number", token.text));
+    if (negative && number->kind == Operand::Kind::Integer) {
+      number->bits = -number->bits;
+    } else if (negative) {
+      number->bits ^= std::uint64_t{1} << (number->kind == Operand::Kind::Float32 ? 31 : 63);
+    }
+    return *number;
+  }
+
+  int parse_count() {
+    const Operand number = parse_literal();
+    if (number.kind != Operand::Kind::Integer || number.bits > INT32_MAX) {
+      lexer_.fail("expected a count below 2^31");
+    }
+    return static_cast<int>(number.bits);
+  }
+
+  void skip_line(int line) {
+    while (lexer_.peek().kind != Token::Kind::End && lexer_.peek().line == line) lexer_.take();
+  }
+
+  void skip_past(std::string_view text) {
+    while (lexer_.take().text != text) continue;
+  }
+
+  PtxLexer lexer_;
+  Module module_;
+  Origin origin_;
+  std::map<std::array<int, 3>, Origin> outermost_;
+};
+
+}  // namespace
+
+Module parse_ptx(std::string_view text) { return Parser(text).parse(); }
+
+}  // namespace fusestep::vgpu

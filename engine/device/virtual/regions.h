@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/device/virtual/ptx.h"
+
+namespace fusestep::vgpu {
+
+/// What unwritten memory holds. All ones is a NaN in every floating type.
+constexpr std::byte kPoison{0xff};
+
+/// A buffer or a variable: the unit of bounds checking.
+struct Region {
+  std::string name;
+  Space space = Space::Global;
+  std::uint64_t address = 0;  ///< Generic.
+  std::int64_t bytes = 0;
+  int element_bytes = 0;            ///< 0 if unknown; PTX declares arrays as bytes.
+  std::int64_t storage_offset = 0;  ///< Within a block's shared memory, or a thread's local memory.
+  std::vector<std::byte> contents;  ///< In the other spaces.
+};
+
+// An address is a slot number and an offset, and each region starts in the middle of a slot of its own. So
+// finding an address's region is a shift, and an access far outside a region still names that region.
+//
+//   slot 0             null pointers
+//   slot 1             shared memory, cut again into small slots, as its addresses must fit 32 bits
+//   from slot 2        the kernel's other variables
+//   from slot 2^20     buffers
+constexpr int kSlotBits = 40;
+constexpr int kSharedSlotBits = 22;
+constexpr std::uint64_t kSharedWindow = std::uint64_t{1} << kSlotBits;
+constexpr std::uint64_t kFirstVariableSlot = 2;
+constexpr std::uint64_t kFirstBufferSlot = std::uint64_t{1} << 20;
+constexpr std::uint64_t kSlotCount = std::uint64_t{1} << (64 - kSlotBits);
+constexpr std::uint64_t kSharedSlotCount = std::uint64_t{1} << (32 - kSharedSlotBits);
+
+constexpr std::uint64_t middle_of_slot(std::uint64_t slot, int slot_bits = kSlotBits) {
+  return (2 * slot + 1) << (slot_bits - 1);
+}
+
+/// The regions that a kernel declares, in the order of their slots.
+struct Variables {
+  std::vector<Region> shared;  ///< The first is dynamic shared memory.
+  std::vector<Region> others;
+  std::int64_t shared_bytes = 0;  ///< Per block.
+  std::int64_t local_bytes = 0;   ///< Per thread.
+};
+
+/// The region whose slot holds a generic address, or null.
+inline Region* find_region(Variables& variables, std::vector<Region>& buffers, std::uint64_t address) {
+  const auto at = [](std::vector<Region>& regions, std::uint64_t index) {
+    return index < regions.size() ? &regions[index] : nullptr;
+  };
+  const std::uint64_t slot = address >> kSlotBits;
+  if (slot >= kFirstBufferSlot) return at(buffers, slot - kFirstBufferSlot);
+  if (slot >= kFirstVariableSlot) return at(variables.others, slot - kFirstVariableSlot);
+  return at(variables.shared, (address - kSharedWindow) >> kSharedSlotBits);
+}
+
+}  // namespace fusestep::vgpu

@@ -1,0 +1,122 @@
+#include "engine/nvrtc/nvrtc.h"
+
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <charconv>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "engine/support/containers.h"
+#include "engine/support/error.h"
+
+namespace fusestep {
+namespace {
+
+void check(nvrtcResult result, std::string_view call) {
+  if (result != NVRTC_SUCCESS)
+    throw fault(fmt::format("{} failed with {}", call, nvrtcGetErrorString(result)));
+}
+
+struct DestroyProgram {
+  void operator()(nvrtcProgram program) const { nvrtcDestroyProgram(&program); }
+};
+using Program = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProgram>;
+
+/// NVRTC hands out text in two calls, and counts the final zero in its size.
+std::string fetch_text(const Program& program, nvrtcResult (*get_size)(nvrtcProgram, size_t*),
+                       nvrtcResult (*get_text)(nvrtcProgram, char*)) {
+  size_t size = 0;
+  check(get_size(program.get(), &size), "sizing NVRTC's output");
+  std::string text(size + 1, '\0');
+  check(get_text(program.get(), text.data()), "reading NVRTC's output");
+  text.resize(text.find('\0'));
+  return text;
+}
+
+std::vector<std::string> flags_for(const NvrtcOptions& options) {
+  std::vector<std::string> flags = {fmt::format("--gpu-architecture=compute_{}", options.architecture),
+                                    "--std=c++17", "-lineinfo"};
+  std::error_code ignored;
+  if (std::filesystem::is_directory(FUSESTEP_CUDA_INCLUDE_DIR, ignored)) {
+    flags.emplace_back("-I" FUSESTEP_CUDA_INCLUDE_DIR);
+    flags.emplace_back("-I" FUSESTEP_CUDA_INCLUDE_DIR "/cccl");
+  }
+  return flags;
+}
+
+struct Diagnostic {
+  std::string_view file;
+  int line = 0;
+  std::string_view cause;
+};
+
+/// Reads `FILE(LINE): error: cause`, where "error" may be "catastrophic error" or "error #20-D".
+std::optional<Diagnostic> read_error(std::string_view text) {
+  for (const std::string_view marker : {"): error", "): catastrophic error", "): Error"}) {
+    const size_t close = text.find(marker);
+    if (close == std::string_view::npos) continue;
+    const size_t open = text.rfind('(', close);
+    const size_t colon = text.find(": ", close + marker.size());
+    if (open == std::string_view::npos || colon == std::string_view::npos) continue;
+    Diagnostic error = {.file = text.substr(0, open), .cause = text.substr(colon + 2)};
+    std::from_chars(text.data() + open + 1, text.data() + close, error.line);
+    return error;
+  }
+  return std::nullopt;
+}
+
+/// The log quotes the source line, indented by two, and puts a caret under it.
+int caret_column(std::string_view log_after_error) {
+  const std::string_view caret_line = source_line(log_after_error, 3);
+  const size_t caret = caret_line.find_first_not_of(" \t");
+  return caret != std::string_view::npos && caret >= 2 && caret_line[caret] == '^'
+             ? static_cast<int>(caret) - 1
+             : 1;
+}
+
+Error first_error(std::string_view log, const std::string& file_name) {
+  for (std::string_view rest = log; !rest.empty();) {
+    const std::string_view line = source_line(rest, 1);
+    if (const std::optional<Diagnostic> error = read_error(line)) {
+      if (error->file == file_name)
+        return bad_input(std::string(error->cause), {error->line, caret_column(rest)});
+      return bad_input(fmt::format("in {}, line {}: {}", error->file, error->line, error->cause));
+    }
+    const size_t end = rest.find('\n');
+    rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + 1);
+  }
+  return bad_input(
+      fmt::format("NVRTC refused the source: {}", log.substr(0, log.find_last_not_of('\n') + 1)));
+}
+
+}  // namespace
+
+std::string compile_to_ptx(const std::string& cuda, const NvrtcOptions& options) {
+  nvrtcProgram created = nullptr;
+  check(nvrtcCreateProgram(&created, cuda.c_str(), options.file_name.c_str(), 0, nullptr, nullptr),
+        "nvrtcCreateProgram");
+  const Program program(created);
+
+  const std::vector<std::string> flags = flags_for(options);
+  std::vector<const char*> arguments;
+  for (const std::string& flag : flags) arguments.push_back(flag.c_str());
+  const nvrtcResult result = nvrtcCompileProgram(program.get(), length(arguments), arguments.data());
+  if (result == NVRTC_SUCCESS) return fetch_text(program, nvrtcGetPTXSize, nvrtcGetPTX);
+
+  const std::string log = fetch_text(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+  if (result == NVRTC_ERROR_COMPILATION) {
+    Error error = first_error(log, options.file_name);
+    error.file = options.file_name;
+    throw Error(error);
+  }
+  throw fault(fmt::format("NVRTC failed with {} for compute_{}: {}", nvrtcGetErrorString(result),
+                          options.architecture, source_line(log, 1)),
+              result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE ? "put libnvrtc-builtins beside libnvrtc" : "");
+}
+
+}  // namespace fusestep
