@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <filesystem>
 
 #include "engine/device/virtual/ptx.h"
 #include "engine/device/virtual/ptx_lexer.h"
@@ -37,6 +38,13 @@ std::optional<Operand> read_number(std::string_view text) {
   return std::nullopt;
 }
 
+/// NVRTC puts the working directory in front of a relative file name.
+std::string_view as_given(std::string_view path) {
+  std::error_code ignored;
+  const std::string prefix = std::filesystem::current_path(ignored).string() + "/";
+  return !ignored && path.starts_with(prefix) ? path.substr(prefix.size()) : path;
+}
+
 void flatten_into(std::vector<Operand>& values, Operand operand) {
   if (operand.kind != Operand::Kind::List) return values.push_back(std::move(operand));
   for (Operand& element : operand.elements) flatten_into(values, std::move(element));
@@ -64,7 +72,7 @@ class Parser {
     if (lexer_.accept(".file")) {
       const int index = parse_count();
       const std::string_view quoted = lexer_.take(Token::Kind::String, "a file name").text;
-      module_.files[index] = quoted.substr(1, quoted.size() - 2);
+      module_.files[index] = as_given(quoted.substr(1, quoted.size() - 2));
       return skip_line(line);
     }
     const bool is_extern = lexer_.accept(".extern");

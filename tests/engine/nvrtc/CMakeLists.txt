@@ -1,0 +1,1 @@
+fusestep_test(nvrtc SOURCES nvrtc_test.cpp USES fusestep_nvrtc)
