@@ -98,7 +98,8 @@ void PtxLexer::advance() {
   if (first == '"') {
     token_.kind = String;
     length = rest_.find_first_of("\"\n", 1);
-    if (length == std::string_view::npos || rest_[length++] != '"') fail("a string is not closed");
+    if (length == std::string_view::npos || rest_[length] != '"') fail("a string is not closed");
+    ++length;
   } else if (first == '.' || is_name_character(first)) {
     token_.kind = first == '.' ? Directive : is_digit(first) ? Number : Word;
     length = word_length(token_.kind);

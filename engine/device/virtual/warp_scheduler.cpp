@@ -130,6 +130,7 @@ class WarpScheduler {
   }
 
   void arrive(const Instruction& instruction, LaneMask mask) {
+    warp_.work += 8;
     if (instruction.barrier.kind != BarrierUse::Kind::Arrive) {
       return add_group(pc_of(&instruction), mask, State::AtBarrier);
     }

@@ -156,7 +156,7 @@ TEST_F(FindingsTest, ATrapEndsTheLaunch) {
 TEST_F(FindingsTest, WhatIsNotCoveredIsNamedAtItsCudaLine) {
   const Error error =
       error_of([&] { findings_of("KERNEL(int* data) {\n\n asm volatile(\"pmevent 1;\");\n}", {}); });
-  EXPECT_THAT(error, IsError(ErrorKind::Unsupported, "instruction pmevent"));
+  EXPECT_THAT(error, is_error(ErrorKind::Unsupported, "instruction pmevent"));
   EXPECT_EQ(error.position.line, 3);
   EXPECT_EQ(error.file, "kernel.cu");
 
@@ -166,13 +166,13 @@ TEST_F(FindingsTest, WhatIsNotCoveredIsNamedAtItsCudaLine) {
                     "= f(*d); }",
                     {});
               }),
-              IsError(ErrorKind::Unsupported, "recursion"));
+              is_error(ErrorKind::Unsupported, "recursion"));
 }
 
 TEST_F(FindingsTest, ALaunchThatDoesNotFitIsBadInput) {
   const std::string ptx = compile_to_ptx("extern \"C\" __global__ void __launch_bounds__(64) k(int n) {}");
   const auto expect_refusal = [&](const Launch& launch, const char* cause) {
-    EXPECT_THAT(error_of([&] { device->launch(launch); }), IsError(ErrorKind::BadInput, cause));
+    EXPECT_THAT(error_of([&] { device->launch(launch); }), is_error(ErrorKind::BadInput, cause));
   };
   const std::vector<LaunchArgument> one = {by_value(1)};
   expect_refusal({ptx, "other"}, "no kernel named other");
@@ -185,14 +185,14 @@ TEST_F(FindingsTest, ALaunchThatDoesNotFitIsBadInput) {
   expect_refusal({ptx, "k", {1, 1, 1}, {65, 1, 1}, 0, one}, "launch bounds");
   expect_refusal({ptx, "k", {1, 1, 1}, {1, 1, 1}, 232449, one}, "shared memory");
   EXPECT_THAT(error_of([&] { unwritten<int>(std::int64_t{1} << 50); }),
-              IsError(ErrorKind::BadInput, "more memory"));
+              is_error(ErrorKind::BadInput, "more memory"));
 }
 
 TEST_F(FindingsTest, ACancelledLaunchGivesUp) {
   std::stop_source source;
   source.request_stop();
   const Launch launch = {.ptx = ptx_of("KERNEL() {}"), .kernel_name = "k", .stop = source.get_token()};
-  EXPECT_THAT(error_of([&] { device->launch(launch); }), IsError(ErrorKind::Fault, "cancelled"));
+  EXPECT_THAT(error_of([&] { device->launch(launch); }), is_error(ErrorKind::Fault, "cancelled"));
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ TEST_F(GpuTest, AFailureOfAnyCallIsNamedAndTheContextIsStillReleased) {
       device = open_gpu();
       reverse_and_add();
     });
-    EXPECT_THAT(error, IsError(ErrorKind::Fault, "CUDA_ERROR_UNKNOWN"));
+    EXPECT_THAT(error, is_error(ErrorKind::Fault, "CUDA_ERROR_UNKNOWN"));
     EXPECT_EQ(driver.live_modules, 0);
   }
 }
@@ -104,7 +104,7 @@ TEST_F(GpuTest, BadInputIsRefusedBeforeTheDriverSeesALaunch) {
   device = open_gpu();
   const std::string ptx = compile_to_ptx("extern \"C\" __global__ void __launch_bounds__(64) k(int n) {}");
   const auto expect_refusal = [&](const Launch& launch, const char* cause) {
-    EXPECT_THAT(error_of([&] { device->launch(launch); }), IsError(ErrorKind::BadInput, cause));
+    EXPECT_THAT(error_of([&] { device->launch(launch); }), is_error(ErrorKind::BadInput, cause));
   };
   expect_refusal({"\n.entry k( {", "k"}, "line 2; error");
   expect_refusal({ptx, "other"}, "no kernel named other");
@@ -112,7 +112,7 @@ TEST_F(GpuTest, BadInputIsRefusedBeforeTheDriverSeesALaunch) {
   expect_refusal({ptx, "k", {1, 1, 1}, {65, 1, 1}, 0, {by_value(1)}}, "allow 64");
   expect_refusal({ptx, "k", {1, 1, 1}, {1, 1, 1}, 1 << 20, {by_value(1)}}, "shared memory");
   EXPECT_THAT(error_of([&] { unwritten<int>(std::int64_t{1} << 40); }),
-              IsError(ErrorKind::BadInput, "more memory"));
+              is_error(ErrorKind::BadInput, "more memory"));
   EXPECT_THAT(driver.calls, testing::Not(testing::Contains("cuLaunchKernel")));
 }
 
@@ -120,30 +120,31 @@ TEST_F(GpuTest, AKernelsFaultPointsToTheVirtualGpu) {
   device = open_gpu();
   const BufferAddress out = unwritten<int>(1);
   const Error error = error_of([&] { run(ptx_of("KERNEL(int* out) { out[9] = 1; }"), {}, {out}); });
-  EXPECT_THAT(error, IsError(ErrorKind::Fault, "kernel k failed on the GPU with CUDA_ERROR_ILLEGAL_ADDRESS"));
+  EXPECT_THAT(error,
+              is_error(ErrorKind::Fault, "kernel k failed on the GPU with CUDA_ERROR_ILLEGAL_ADDRESS"));
   EXPECT_THAT(error.hint, HasSubstr("--device virtual"));
   EXPECT_NO_THROW(device->release(out.buffer));
 }
 
 TEST_F(GpuTest, WithNoDriverOrNoDeviceTheVirtualGpuIsTaken) {
   driver.device_count = 0;
-  EXPECT_THAT(error_of(open_gpu), IsError(ErrorKind::Fault, "finds no GPU"));
+  EXPECT_THAT(error_of(open_gpu), is_error(ErrorKind::Fault, "finds no GPU"));
   EXPECT_EQ(open_any_device()->name(), "virtual");
 
   setenv("FUSESTEP_CUDA_DRIVER", "/no/such/libcuda.so.1", 1);
-  EXPECT_THAT(error_of(open_gpu), IsError(ErrorKind::Fault, "/no/such/libcuda.so.1"));
+  EXPECT_THAT(error_of(open_gpu), is_error(ErrorKind::Fault, "/no/such/libcuda.so.1"));
   EXPECT_THAT(error_of(open_gpu).hint, HasSubstr("install NVIDIA's driver"));
   EXPECT_EQ(open_any_device()->name(), "virtual");
 }
 
 TEST_F(GpuTest, AGpuThatCannotBeUsedIsAnErrorAndNotPassedOver) {
   driver.version = 12040;
-  EXPECT_THAT(error_of(open_any_device), IsError(ErrorKind::Fault, "too old: it supports CUDA 12.4"));
+  EXPECT_THAT(error_of(open_any_device), is_error(ErrorKind::Fault, "too old: it supports CUDA 12.4"));
   reset_stand_in_driver();
   driver.capability = 70;
-  EXPECT_THAT(error_of(open_any_device), IsError(ErrorKind::Fault, "(sm_70) is too old"));
+  EXPECT_THAT(error_of(open_any_device), is_error(ErrorKind::Fault, "(sm_70) is too old"));
   driver.failures["cuInit"] = CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
-  EXPECT_THAT(error_of(open_any_device), IsError(ErrorKind::Fault, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"));
+  EXPECT_THAT(error_of(open_any_device), is_error(ErrorKind::Fault, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"));
 }
 
 TEST_F(GpuTest, NewerGpusGetPtxThatTheDriverCanStillCompile) {

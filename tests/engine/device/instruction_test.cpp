@@ -206,7 +206,7 @@ TEST_F(InstructionTest, AnUnknownOpcodeModifierOrOperandIsRefusedByNameAndLine) 
        {"wgmma.fence.sync.aligned", "add.fast.f32 r, r, r", "prmt.b32.f4e r, r, r, r", "min.f32 r, r, r, r",
         "cvt.rna.tf32.f32 r, r"}) {
     const Error error = error_of([&] { run(kernel_with(statement), {}, {unwritten<double>(1)}); });
-    EXPECT_THAT(error, IsError(ErrorKind::Unsupported, statement.substr(0, statement.find(' '))));
+    EXPECT_THAT(error, is_error(ErrorKind::Unsupported, statement.substr(0, statement.find(' '))));
     EXPECT_EQ(error.position.line, 7);
   }
 }
@@ -221,7 +221,7 @@ TEST_F(InstructionTest, MalformedPtxIsBadInputAtItsLine) {
                                          {"ld.v4.u32 {r, r1}, [m]", "vector size"},
                                          {"bra nowhere", "no label nowhere"}}) {
     const Error error = error_of([&] { run(kernel_with(statement), {}, {unwritten<double>(1)}); });
-    EXPECT_THAT(error, IsError(ErrorKind::BadInput, cause));
+    EXPECT_THAT(error, is_error(ErrorKind::BadInput, cause));
     EXPECT_EQ(error.position.line, 7) << statement;
   }
 }

@@ -91,7 +91,7 @@ class KernelTest : public testing::Test {
   std::unique_ptr<Device> device = open_virtual_gpu({.work_limit = 20'000'000});
 };
 
-MATCHER_P2(IsError, kind, text, "") {
+MATCHER_P2(is_error, kind, text, "") {
   *result_listener << "whose kind is " << static_cast<int>(arg.kind);
   return arg.kind == kind && std::string_view(arg.what()).find(text) != std::string_view::npos;
 }

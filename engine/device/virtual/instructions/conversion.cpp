@@ -48,12 +48,12 @@ template <typename Integer, typename Float>
 Handler truncate_to() {
   return lanewise<Integer, Float>([](Float a) {
     using Limits = std::numeric_limits<Integer>;
-    constexpr Float kPastHighest = 2 * static_cast<Float>(Limits::max() / 2 + 1);
+    constexpr Float kPastHighest = 2 * static_cast<Float>((Limits::max() >> 1) + 1);
     constexpr Integer kForNan =
         sizeof(Float) + sizeof(Integer) == 8 ? 0 : Integer{1} << (sizeof(Integer) * 8 - 1);
     const bool fits = (a > static_cast<Float>(Limits::min())) & (a < kPastHighest);
     const auto truncated = static_cast<Integer>(fits ? a : 0);
-    return fits ? truncated : a != a ? kForNan : a > 0 ? Limits::max() : Limits::min();
+    return fits ? truncated : std::isnan(a) ? kForNan : a > 0 ? Limits::max() : Limits::min();
   });
 }
 
@@ -75,7 +75,7 @@ Row round_to_whole(Decoder& decoder, Type type, Row value) {
 
 U32 float_to_bfloat16(float value) {
   const auto bits = std::bit_cast<U32>(value);
-  return value != value ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  return std::isnan(value) ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
 
 /// To nearest even. Adding 0.5 makes the host round a subnormal result, as 0.5's last place is 2^-24.
@@ -84,7 +84,7 @@ U32 float_to_half(float value) {
   const U32 subnormal = std::bit_cast<U32>(std::abs(value) + 0.5F) - std::bit_cast<U32>(0.5F);
   const U32 normal = (magnitude - (112 << 23) + 0xfff + ((magnitude >> 13) & 1)) >> 13;
   const U32 rounded = magnitude < (113 << 23) ? subnormal : std::min<U32>(normal, 0x7c00);
-  return value != value ? 0x7fff : ((std::bit_cast<U32>(value) >> 16) & 0x8000) | rounded;
+  return std::isnan(value) ? 0x7fff : ((std::bit_cast<U32>(value) >> 16) & 0x8000) | rounded;
 }
 
 long double value_of(Bits bits, Type type) {

@@ -22,7 +22,7 @@ float power_of_two(float x) {
                         t * (1. / 6 + t * (1. / 24 + t * (1. / 120 + t * (1. / 720 + t * (1. / 5040)))))));
   const auto scale =
       std::bit_cast<double>(static_cast<U64>(static_cast<U32>(static_cast<S32>(whole) + 1023)) << 52);
-  return x == x ? static_cast<float>(rest * scale) : x;
+  return std::isnan(x) ? x : static_cast<float>(rest * scale);
 }
 
 /// For a function that calls the host's library, and so gains nothing from computing idle lanes.

@@ -44,13 +44,13 @@ struct NarrowFormat {
 /// `min` and `max` skip a NaN, and order -0 below +0.
 template <typename Float>
 Float minimum_number(Float a, Float b) {
-  const bool first = (a < b) | (b != b) | ((a == b) & (std::copysign(Float{1}, a) < 0));
+  const bool first = (a < b) | std::isnan(b) | ((a == b) & (std::copysign(Float{1}, a) < 0));
   return first ? a : b;
 }
 
 template <typename Float>
 Float maximum_number(Float a, Float b) {
-  const bool first = (a > b) | (b != b) | ((a == b) & (std::copysign(Float{1}, a) > 0));
+  const bool first = (a > b) | std::isnan(b) | ((a == b) & (std::copysign(Float{1}, a) > 0));
   return first ? a : b;
 }
 

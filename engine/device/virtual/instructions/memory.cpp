@@ -7,14 +7,17 @@
 namespace fusestep::vgpu {
 namespace {
 
+constexpr std::array kPoisonBytes = {kPoison, kPoison, kPoison, kPoison, kPoison, kPoison, kPoison, kPoison};
+
 template <typename Element>
 using Stored = std::conditional_t<sizeof(Element) == 8, U64, U32>;
 
+/// A narrow element fills its word by sign or zero extension.
 template <typename Element>
-Element read_element(const std::byte* place) {
+Stored<Element> read_element(const std::byte* place) {
   Element element;
   std::memcpy(&element, place, sizeof(element));
-  return element;
+  return static_cast<Stored<Element>>(element);
 }
 
 template <typename Element>
@@ -31,7 +34,7 @@ void load(const Instruction& instruction, Warp& warp, LaneMask mask) {
       continue;
     }
     for (const int lane : LanesOf{valid}) values[lane] = read_element<Element>(places[lane] + offset);
-    for (const int lane : LanesOf{mask & ~valid}) values[lane] = static_cast<Element>(~Bits{0});  // Poison.
+    for (const int lane : LanesOf{mask & ~valid}) values[lane] = read_element<Element>(kPoisonBytes.data());
   }
 }
 
