@@ -87,7 +87,10 @@ std::vector<TransformId> history(const Graph& graph, TensorId tensor) {
 Dataflow::Dataflow(const Graph& graph) : consumers(graph.tensors.size()) {
   constexpr int kDead = -1;
   IdVector<TensorId, int> waiting_for(graph.tensors.size(), kDead);
-  std::priority_queue<TensorId, std::vector<TensorId>, std::greater<>> ready;
+  const auto later = [&](TensorId left, TensorId right) {
+    return std::pair(graph[left].origin, left) > std::pair(graph[right].origin, right);
+  };
+  std::priority_queue<TensorId, std::vector<TensorId>, decltype(later)> ready(later);
   std::vector<TensorId> pending;
   for (const GraphOutput& output : graph.outputs) pending.push_back(output.tensor);
   while (!pending.empty()) {

@@ -1,0 +1,4 @@
+fusestep_library(schedule
+  SOURCES frame.cpp inner_persistent.cpp manual.cpp pointwise.cpp reduction.cpp reference_schedule.cpp scheduler.cpp
+          vectorization.cpp
+  USES fusestep_transform)

@@ -23,6 +23,7 @@ Subject subject(const Graph& graph, TensorId tensor) {
 int Trace::add(Step step) {
   step.parent = parent_;
   step.segment = segment_;
+  if (!step.position.known()) step.position = position_;
   if (parent_ >= 0) {
     step.depth = steps_[parent_].depth + 1;
     if (!step.position.known()) step.position = steps_[parent_].position;

@@ -90,12 +90,16 @@ class Trace {
   /// The steps that follow belong to this segment.
   void enter_segment(int segment) { segment_ = segment; }
 
+  /// The steps that follow come from this place in the script, unless they name another.
+  void at(SourcePosition position) { position_ = position; }
+
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
 
  private:
   std::vector<Step> steps_;
   int parent_ = -1;
   int segment_ = -1;
+  SourcePosition position_;
 };
 
 }  // namespace fusestep

@@ -37,6 +37,10 @@ class Schedule {
   /// Adds a transform with the kind and parameters of `pattern` on `inputs`, and its output axes.
   TransformId add_transform(const Transform& pattern, const std::vector<AxisId>& inputs);
 
+  /// The same, with the output axes given.
+  TransformId add_transform(Transform pattern, const std::vector<AxisId>& inputs,
+                            std::vector<IterDomain> outputs);
+
  private:
   struct LoopsBefore {
     TensorId tensor;

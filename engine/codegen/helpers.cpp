@@ -1,0 +1,88 @@
+#include "engine/codegen/helpers.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <vector>
+
+#include "device_files.h"
+#include "engine/ir/elementwise.h"
+
+namespace fusestep {
+namespace {
+
+using Words = std::set<std::string_view>;
+
+/// The identifiers outside comments.
+Words words_in(std::string_view code) {
+  const auto in_word = [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; };
+  Words words;
+  while (!code.empty()) {
+    size_t size = std::ranges::find_if_not(code, in_word) - code.begin();
+    if (size > 0) words.insert(code.substr(0, size));
+    if (code.starts_with("//")) size = std::min(code.find('\n'), code.size());
+    code.remove_prefix(std::max<size_t>(size, 1));
+  }
+  return words;
+}
+
+/// The types and functions that a file declares at the start of a line.
+Words defined_in(std::string_view file) {
+  Words names;
+  for (size_t start = 0; start < file.size();) {
+    const size_t end = std::min(file.find('\n', start), file.size());
+    std::string_view line = file.substr(start, end - start);
+    start = end + 1;
+    if (!line.starts_with("__device__") && !line.starts_with("struct")) continue;
+    line = line.substr(0, line.starts_with("struct") ? line.find(" {") : line.find('('));
+    names.insert(line.substr(line.rfind(' ') + 1));
+  }
+  return names;
+}
+
+constexpr std::string_view kLanguageWords =
+    "alignas alignof asm auto bitand bitor bool case catch char compl const constexpr decltype default "
+    "delete do double enum "
+    "explicit export extern false float friend goto inline int long mutable namespace new noexcept not_eq "
+    "nullptr operator "
+    "private protected public register short signed sizeof static struct switch template this throw true "
+    "typedef typeid "
+    "typename union unsigned using virtual void volatile xor and_eq or_eq xor_eq wchar_t char16_t char32_t "
+    "const_cast "
+    "dynamic_cast reinterpret_cast static_cast static_assert thread_local NULL offsetof va_arg va_copy "
+    "va_end va_start "
+    "threadIdx blockIdx blockDim gridDim warpSize index_t shared_memory fold Word";
+
+}  // namespace
+
+std::string helpers_for(std::string_view code) {
+  const Words used = words_in(code);
+  std::string text;
+  for (const auto& [name, file] : kEmbeddedFiles) {
+    const Words defined = defined_in(file);
+    // Both narrow types define to_float, so it tells nothing.
+    const auto is_used = [&](std::string_view word) { return word != "to_float" && used.contains(word); };
+    if (std::ranges::none_of(defined, is_used)) continue;
+    for (size_t start = 0; start < file.size();) {
+      const size_t end = std::min(file.find('\n', start), file.size() - 1) + 1;
+      if (!file.substr(start).starts_with("// clang-format")) text += file.substr(start, end - start);
+      start = end;
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+bool is_reserved_in_cuda(std::string_view name) {
+  static const Words reserved = [] {
+    Words words = words_in(kLanguageWords);
+    for (const auto& file : kEmbeddedFiles) words.merge(defined_in(file.second));
+    for (const Elementwise& function : all_elementwise()) words.merge(words_in(function.float_cuda));
+    words.erase("f");
+    return words;
+  }();
+  const bool is_float_variant = name.ends_with('f') && reserved.contains(name.substr(0, name.size() - 1));
+  return reserved.contains(name) || is_float_variant || name.starts_with("__") || name.starts_with("CUDA");
+}
+
+}  // namespace fusestep

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/ir/naming.h"
+#include "engine/lower/kernel.h"
+
+namespace fusestep {
+
+/// Spells indices, and names the parts that deserve it: each division, and each sum that is divided or
+/// tested. A name is that of the axis which the part indexes, and is defined in the outermost scope that
+/// fixes its value.
+class IndexPrinter {
+ public:
+  IndexPrinter(const Kernel& kernel, Names& names) : kernel_(kernel), atoms_(kernel.atoms), names_(names) {}
+
+  void name_parameter(const Scalar& value, std::string name) { parameters_[value] = std::move(name); }
+
+  /// Starts the kernel's body, or a loop's. Returns the definitions that belong at its top.
+  std::vector<std::string> enter(const std::vector<Statement>& body, AtomId variable = {});
+  void leave() { scopes_.pop_back(); }
+
+  [[nodiscard]] std::string text(const Index& index);
+  [[nodiscard]] std::string text(const std::vector<Condition>& conditions);
+  [[nodiscard]] std::string text(AtomId atom);
+
+ private:
+  struct Scope {
+    AtomId variable;
+    std::vector<std::pair<Index, std::string>> defined;
+  };
+
+  void collect(const std::vector<Statement>& body, std::set<Index>& parts) const;
+  void collect(const Index& index, std::set<Index>& parts) const;
+  [[nodiscard]] bool is_fixed(const Index& index) const;
+  [[nodiscard]] const std::string* name_of(const Index& index) const;
+  std::string operand(const Index& index);
+  std::string definition(const Index& part);
+  std::string name_for(const Index& part);
+
+  const Kernel& kernel_;
+  const Atoms& atoms_;
+  Names& names_;
+  std::map<Scalar, std::string> parameters_;
+  std::map<Index, std::string> given_names_;
+  std::vector<Scope> scopes_;
+};
+
+}  // namespace fusestep

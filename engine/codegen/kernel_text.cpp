@@ -1,0 +1,111 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/codegen/codegen.h"
+#include "engine/codegen/index_printer.h"
+#include "engine/ir/printer.h"
+
+namespace fusestep {
+namespace {
+
+class KernelPrinter {
+ public:
+  explicit KernelPrinter(const Kernel& kernel)
+      : kernel_(kernel), graph_(kernel.graph), names_(kernel.graph), indices_(kernel, names_) {}
+
+  std::string print() {
+    const LaunchPlan& launch = kernel_.launch;
+    std::vector<std::string> parameters;
+    for (const KernelParameter& parameter : launch.parameters) {
+      parameters.push_back(parameter.name);
+      if (parameter.kind == KernelParameter::Kind::Value)
+        indices_.name_parameter(parameter.value, parameter.name);
+    }
+    text_ =
+        fmt::format("{}({})\n  grid [{}, {}, {}], block [{}], {} indices\n", launch.kernel_name,
+                    fmt::join(parameters, ", "), to_string(launch.grid[0]), to_string(launch.grid[1]),
+                    to_string(launch.grid[2]), fmt::join(launch.block, ", "), name_of(kernel_.index_type));
+    for (const auto& [tensor, buffer] : kernel_.buffers) {
+      if (graph_[tensor].memory != MemoryType::Local) line(1, allocation(tensor));
+    }
+    scope(kernel_.body, {}, 1);
+    return text_;
+  }
+
+ private:
+  void line(int depth, const std::string& text) {
+    text_ += std::string(static_cast<size_t>(2 * depth), ' ') + text + '\n';
+  }
+
+  void scope(const std::vector<Statement>& body, AtomId variable, int depth) {
+    for (const std::string& definition : indices_.enter(body, variable)) line(depth, definition);
+    for (const Statement& each : body) statement(each, depth);
+    indices_.leave();
+  }
+
+  [[nodiscard]] std::string allocation(TensorId tensor) const {
+    return fmt::format("allocate {}: {}[{}], {}", graph_[tensor].name, name_of(graph_[tensor].type),
+                       kernel_.buffers.at(tensor).elements, name_of(graph_[tensor].memory));
+  }
+
+  std::string element(const Access& access) {
+    return fmt::format("{}[{}]", graph_[access.tensor].name, indices_.text(access.offset));
+  }
+
+  std::string operands(const Statement& statement) {
+    std::vector<std::string> texts;
+    for (const Source& source : statement.sources) {
+      const auto* access = std::get_if<Access>(&source.value);
+      const auto* index = std::get_if<Index>(&source.value);
+      texts.push_back(access != nullptr  ? element(*access)
+                      : index != nullptr ? indices_.text(*index)
+                                         : to_string(std::get<Scalar>(source.value)));
+      if (!source.when.empty()) texts.back() += " if " + indices_.text(source.when);
+    }
+    return fmt::format("{}", fmt::join(texts, ", "));
+  }
+
+  void statement(const Statement& statement, int depth) {
+    using enum Statement::Kind;
+    if (statement.kind == Loop) {
+      line(depth, fmt::format("{} {} < {}:", statement.unroll ? "unrolled" : "for",
+                              indices_.text(statement.variable), indices_.text(statement.extent)));
+      return scope(statement.body, statement.variable, depth + 1);
+    }
+    if (statement.kind == If) {
+      line(depth, fmt::format("if {}:", indices_.text(statement.conditions)));
+      return scope(statement.body, {}, depth + 1);
+    }
+    const std::string target = element(statement.target);
+    const std::string& op = graph_[statement.target.tensor].op.label;
+    switch (statement.kind) {
+      case Allocate: return line(depth, allocation(statement.target.tensor));
+      case VectorCopy:
+        return line(depth, fmt::format("{} = vector of {} from {}", target, indices_.text(statement.extent),
+                                       operands(statement)));
+      case Initialize: return line(depth, fmt::format("{} = identity of {}", target, op));
+      case Accumulate:
+        return line(depth, fmt::format("{0} = {1}({0}, {2})", target, op, operands(statement)));
+      case BlockReduce:
+        return line(
+            depth, fmt::format("{} = {} over {} threads", target, op, indices_.text(statement.threads.size)));
+      case GridReduce:
+        return line(depth,
+                    fmt::format("{} = {} over {} blocks", target, op, indices_.text(statement.blocks.size)));
+      case Barrier: return line(depth, "barrier for " + graph_[statement.target.tensor].name);
+      default: return line(depth, fmt::format("{} = {}({})", target, op, operands(statement)));
+    }
+  }
+
+  const Kernel& kernel_;
+  const Graph& graph_;
+  Names names_;
+  IndexPrinter indices_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string to_string(const Kernel& kernel) { return KernelPrinter(kernel).print(); }
+
+}  // namespace fusestep

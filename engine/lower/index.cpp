@@ -1,0 +1,234 @@
+#include "engine/lower/index.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "engine/support/containers.h"
+
+namespace fusestep {
+namespace {
+
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+
+void add_term(Index& sum, const Term& term) {
+  const auto place = std::ranges::lower_bound(sum.terms, term.atoms, {}, &Term::atoms);
+  if (place == sum.terms.end() || place->atoms != term.atoms) {
+    if (term.coefficient != 0) sum.terms.insert(place, term);
+  } else if ((place->coefficient += term.coefficient) == 0) {
+    sum.terms.erase(place);
+  }
+}
+
+std::optional<Term> exact_quotient(const Term& dividend, const Term& divisor) {
+  if (dividend.coefficient % divisor.coefficient != 0 ||
+      !std::ranges::includes(dividend.atoms, divisor.atoms))
+    return std::nullopt;
+  Term quotient{.coefficient = dividend.coefficient / divisor.coefficient};
+  std::ranges::set_difference(dividend.atoms, divisor.atoms, std::back_inserter(quotient.atoms));
+  return quotient;
+}
+
+Interval operator*(Interval left, Interval right) {
+  const auto times = [](double first, double second) {
+    return first == 0 || second == 0 ? 0 : first * second;
+  };
+  const auto [low, high] = std::minmax({times(left.low, right.low), times(left.low, right.high),
+                                        times(left.high, right.low), times(left.high, right.high)});
+  return {low, high};
+}
+
+}  // namespace
+
+Index::Index(std::int64_t constant) : Index(Term{.coefficient = constant}) {}
+
+Index::Index(Term term) {
+  if (term.coefficient != 0) terms.push_back(std::move(term));
+}
+
+std::optional<std::int64_t> Index::constant() const {
+  if (terms.empty()) return 0;
+  if (terms.size() == 1 && terms[0].atoms.empty()) return terms[0].coefficient;
+  return std::nullopt;
+}
+
+Index operator+(const Index& left, const Index& right) {
+  Index sum = left;
+  for (const Term& term : right.terms) add_term(sum, term);
+  return sum;
+}
+
+Index operator-(const Index& left, const Index& right) { return left + right * -1; }
+
+Index operator*(const Index& left, const Index& right) {
+  Index product;
+  for (const Term& first : left.terms) {
+    for (const Term& second : right.terms) {
+      Term term;
+      if (__builtin_mul_overflow(first.coefficient, second.coefficient, &term.coefficient))
+        throw bad_input("an index overflows 64 bits");
+      std::ranges::merge(first.atoms, second.atoms, std::back_inserter(term.atoms));
+      add_term(product, term);
+    }
+  }
+  return product;
+}
+
+bool Atoms::depends_on(const Index& index, AtomId atom) const {
+  return std::ranges::any_of(index.terms, [&](const Term& term) {
+    return std::ranges::any_of(term.atoms, [&](AtomId each) {
+      return each == atom ||
+             (each > atom && (depends_on(all[each].left, atom) || depends_on(all[each].right, atom)));
+    });
+  });
+}
+
+Index IndexAlgebra::intern(Atom atom) {
+  const auto [entry, is_new] =
+      interned_.try_emplace({atom.kind, atom.value, atom.loop, atom.launch, atom.left, atom.right});
+  if (is_new) entry->second = atoms_.all.add(std::move(atom));
+  return Index(Term{.atoms = {entry->second}});
+}
+
+Index IndexAlgebra::size(const Scalar& scalar) {
+  if (const auto constant = scalar.integer()) return *constant;
+  const std::string_view function =
+      scalar.function() != nullptr && scalar.operand_type() == DataType::Int ? scalar.function()->name : "";
+  if (function != "mul" && function != "ceilDiv") return intern({.value = scalar, .range = {0, kUnbounded}});
+  const Index left = size(scalar.operands()[0]);
+  const Index right = size(scalar.operands()[1]);
+  return function == "mul"
+             ? left * right
+             : intern({.kind = Atom::Kind::CeilDiv, .left = left, .right = right, .range = {0, kUnbounded}});
+}
+
+Index IndexAlgebra::signed_value(const Scalar& scalar) {
+  if (const auto constant = scalar.integer()) return *constant;
+  return intern({.value = scalar, .range = {-kUnbounded, kUnbounded}});
+}
+
+Index IndexAlgebra::loop_variable(AxisId loop, const Index& extent) {
+  return extent == 1 ? 0
+                     : intern({.kind = Atom::Kind::Loop,
+                               .loop = loop,
+                               .right = extent,
+                               .range = {0, std::max(range(extent).high - 1, 0.0)}});
+}
+
+Index IndexAlgebra::launch_index(ParallelType type, const Index& extent) {
+  return extent == 1 ? 0
+                     : intern({.kind = Atom::Kind::Launch,
+                               .launch = type,
+                               .right = extent,
+                               .range = {0, std::max(range(extent).high - 1, 0.0)}});
+}
+
+Interval IndexAlgebra::range(const Index& index) const {
+  Interval sum;
+  for (const Term& term : index.terms) {
+    Interval product{static_cast<double>(term.coefficient), static_cast<double>(term.coefficient)};
+    for (const AtomId atom : term.atoms) product = product * atoms_[atom].range;
+    sum = {sum.low + product.low, sum.high + product.high};
+  }
+  return sum;
+}
+
+bool IndexAlgebra::is_multiple(const Term& term, std::int64_t factor) {
+  factor /= std::gcd(term.coefficient, factor);
+  if (factor == 1) return true;
+  Scalar known_to_host = 1;
+  for (const AtomId id : term.atoms) {
+    const Atom atom = atoms_[id];
+    if (atom.kind == Atom::Kind::Parameter) known_to_host = known_to_host * atom.value;
+    if (atom.kind == Atom::Kind::Mod && is_multiple(atom.left, factor) && is_multiple(atom.right, factor))
+      return true;
+  }
+  // Only a yes is relied on, so only a yes needs a guard.
+  return vector_width_ % factor == 0 && sizes_->shown(known_to_host) % factor == 0 &&
+         sizes_->is_multiple(known_to_host, factor, "accesses are vectorized");
+}
+
+bool IndexAlgebra::is_multiple(const Index& index, std::int64_t factor) {
+  return std::ranges::all_of(index.terms, [&](const Term& term) { return is_multiple(term, factor); });
+}
+
+// The part of `index` that only moves within a vector, where `limit` holds whole vectors.
+Index IndexAlgebra::lane_of(const Index& index, const Index& limit) {
+  for (std::int64_t width = vector_width_; width > 1; width /= 2) {
+    Index lane;
+    for (const Term& term : index.terms) {
+      if (!is_multiple(term, width)) add_term(lane, term);
+    }
+    if (lane != 0 && range(lane).low >= 0 && range(lane).high < static_cast<double>(width) &&
+        is_multiple(limit, width))
+      return lane;
+  }
+  return 0;
+}
+
+std::pair<Index, Index> IndexAlgebra::divide(const Index& dividend, const Index& divisor) {
+  if (divisor == 1) return {dividend, 0};
+  if (divisor == 0) return {0, 0};  // The loop is empty.
+  Index quotient;
+  Index rest;
+  for (const Term& term : dividend.terms) {
+    const auto whole = divisor.terms.size() == 1 ? exact_quotient(term, divisor.terms[0]) : std::nullopt;
+    add_term(whole ? quotient : rest, whole.value_or(term));
+  }
+  if (range(rest).low < 0) {
+    quotient = 0;
+    rest = dividend;
+  } else if (rest == 0 || !less(rest, divisor)) {
+    return {quotient, rest};
+  }
+  const Index lane = lane_of(rest, divisor);
+  rest = rest - lane;
+  if (const auto top = rest.constant(), bottom = divisor.constant(); top && bottom) {
+    return {quotient + *top / *bottom, lane + *top % *bottom};
+  }
+  const double highest = std::max(std::floor(range(rest).high / std::max(range(divisor).low, 1.0)), 0.0);
+  return {
+      quotient + intern({.kind = Atom::Kind::Div,
+                         .left = rest,
+                         .right = divisor,
+                         .range = {range(rest).low < 0 ? -kUnbounded : 0, highest}}),
+      lane + intern({.kind = Atom::Kind::Mod,
+                     .left = rest,
+                     .right = divisor,
+                     .range = {range(rest).low < 0 ? 1 - range(divisor).high : 0, range(divisor).high - 1}})};
+}
+
+Index IndexAlgebra::recombine(Index index) const {
+  for (const Term& term : index.terms) {
+    for (const AtomId id : term.atoms) {
+      const Atom& mod = atoms_[id];
+      if (mod.kind != Atom::Kind::Mod) continue;
+      const AtomId div =
+          interned_.at({Atom::Kind::Div, mod.value, mod.loop, mod.launch, mod.left, mod.right});
+      const Index scale(*exact_quotient(term, {.atoms = {id}}));
+      const Index wanted = scale * mod.right * Index(Term{.atoms = {div}});
+      if (std::ranges::includes(index.terms, wanted.terms))
+        return recombine(index - wanted - Index(term) + scale * mod.left);
+    }
+  }
+  return index;
+}
+
+std::optional<Condition> IndexAlgebra::less(const Index& index, const Index& limit) {
+  if (range(index).high < range(limit).low) return std::nullopt;
+  if (index.terms.size() == 1 && index.terms[0].coefficient == 1 && index.terms[0].atoms.size() == 1) {
+    const Atom& atom = atoms_[index.terms[0].atoms[0]];
+    const bool counts_to_right =
+        atom.kind == Atom::Kind::Loop || atom.kind == Atom::Kind::Launch || atom.kind == Atom::Kind::Mod;
+    if (counts_to_right && atom.right == limit) return std::nullopt;
+  }
+  return Condition{index - lane_of(index, limit), Condition::Relation::Less, limit};
+}
+
+std::optional<Condition> IndexAlgebra::not_negative(const Index& index) {
+  if (range(index).low >= 0) return std::nullopt;
+  return Condition{index - lane_of(index, 0), Condition::Relation::AtLeast, 0};
+}
+
+}  // namespace fusestep

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ir/bindings.h"
+#include "engine/ir/graph.h"
+
+namespace fusestep {
+
+using AtomId = Id<struct AtomTag>;
+
+/// A coefficient times a product of atoms.
+struct Term {
+  std::vector<AtomId> atoms;  ///< Sorted.
+  std::int64_t coefficient = 1;
+
+  friend auto operator<=>(const Term&, const Term&) = default;
+};
+
+/// An integer that a kernel computes, as a sum of terms. The form is canonical: equal sums compare equal.
+struct Index {
+  Index(std::int64_t constant = 0);  // NOLINT(*-explicit-*): indices mix with literals.
+  explicit Index(Term term);
+
+  std::vector<Term> terms;  ///< Sorted, with no two of the same atoms and none that is zero.
+
+  [[nodiscard]] std::optional<std::int64_t> constant() const;
+  friend auto operator<=>(const Index&, const Index&) = default;
+};
+
+Index operator+(const Index& left, const Index& right);
+Index operator-(const Index& left, const Index& right);
+Index operator*(const Index& left, const Index& right);
+
+/// Both ends are included. They are doubles so that infinity can stand for no bound.
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+/// What an index is made of.
+struct Atom {
+  enum class Kind : std::uint8_t { Parameter, Loop, Launch, Div, Mod, CeilDiv };
+  Kind kind = Kind::Parameter;
+  Scalar value;  ///< Of a parameter, which the host evaluates.
+  AxisId loop;
+  ParallelType launch = ParallelType::Serial;
+  Index left;
+  Index right;
+  Interval range;
+};
+
+struct Condition {
+  enum class Relation : std::uint8_t { Less, AtLeast, Equal };
+  Index left;
+  Relation relation = Relation::Less;
+  Index right;
+
+  friend auto operator<=>(const Condition&, const Condition&) = default;
+};
+
+/// The atoms of one kernel's indices.
+struct Atoms {
+  IdVector<AtomId, Atom> all;
+  std::map<Index, std::string> names;  ///< The axis that an index was first computed for.
+
+  const Atom& operator[](AtomId id) const { return all[id]; }
+  [[nodiscard]] bool depends_on(const Index& index, AtomId atom) const;
+};
+
+/// Builds indices, simplified.
+///
+/// Three rules do nearly all the work. (a*n + c) / n is a + c / n, and c / n is 0 if c < n. A vector's lane
+/// drops out of a division by a multiple of the width. And (m / Y)*Y + m % Y is m, which removes the
+/// divisions of a merge exactly when the merged dimensions are contiguous.
+class IndexAlgebra {
+ public:
+  /// Sizes are tested, under a guard, for being multiples of the factors of `vector_width` and of nothing
+  /// else.
+  IndexAlgebra(GuardedSizes& sizes, std::int64_t vector_width)
+      : sizes_(&sizes), vector_width_(vector_width) {}
+
+  /// A host value that is never negative.
+  Index size(const Scalar& scalar);
+  Index signed_value(const Scalar& scalar);
+  Index loop_variable(AxisId loop, const Index& extent);
+  Index launch_index(ParallelType type, const Index& extent);
+
+  /// The quotient and the rest, for a dividend that is not negative wherever the result is used.
+  std::pair<Index, Index> divide(const Index& dividend, const Index& divisor);
+  [[nodiscard]] Index recombine(Index index) const;
+
+  /// Nothing if it always holds.
+  std::optional<Condition> less(const Index& index, const Index& limit);
+  std::optional<Condition> not_negative(const Index& index);
+
+  bool is_multiple(const Index& index, std::int64_t factor);
+  [[nodiscard]] Interval range(const Index& index) const;
+
+  void suggest_name(const Index& index, std::string name) {
+    atoms_.names.try_emplace(index, std::move(name));
+  }
+  [[nodiscard]] const Atoms& atoms() const { return atoms_; }
+
+ private:
+  using Key = std::tuple<Atom::Kind, Scalar, AxisId, ParallelType, Index, Index>;
+
+  Index intern(Atom atom);
+  bool is_multiple(const Term& term, std::int64_t factor);
+  Index lane_of(const Index& index, const Index& limit);
+
+  GuardedSizes* sizes_;
+  std::int64_t vector_width_;
+  Atoms atoms_;
+  std::map<Key, AtomId> interned_;
+};
+
+}  // namespace fusestep

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/lower/index.h"
+#include "engine/lower/launch_plan.h"
+
+namespace fusestep {
+
+/// One element of a tensor's buffer.
+struct Access {
+  TensorId tensor;
+  Index offset;
+};
+
+/// What an op reads in one operand slot.
+struct Source {
+  std::variant<Access, Scalar, Index> value;
+  std::vector<Condition> when;  ///< For pad and cat: the first source whose conditions hold is taken.
+};
+
+/// The threads, or the blocks, that combine their partial results. `rank` counts within such a team.
+struct Team {
+  Index rank;
+  Index size = 1;
+  Index number;  ///< Which team of the block or of the grid this is.
+  Index teams = 1;
+};
+
+struct Statement {
+  enum class Kind : std::uint8_t {
+    Loop,         ///< `variable` counts to `extent`.
+    If,           ///< `conditions`.
+    Allocate,     ///< The target's registers.
+    Compute,      ///< The target's op, on `sources`. A lookup's first source has the stride `extent`.
+    VectorCopy,   ///< `extent` lanes. In registers they lie `lane_stride` apart.
+    Initialize,   ///< Sets the target to the reduction's identity.
+    Accumulate,   ///< Folds the source into the target.
+    BlockReduce,  ///< Folds the target over `threads`; every thread gets the result.
+    GridReduce,   ///< Folds it over `blocks`; the threads of the last block each get a part of the result.
+    Barrier,      ///< Orders the accesses to the target.
+  };
+
+  Kind kind = Kind::Compute;
+  Access target;
+  std::vector<Source> sources;
+
+  /// Where the statement's element exists and is this thread's to write. Arithmetic on registers is harmless
+  /// elsewhere, so only a statement that `needs_conditions` must test them.
+  std::vector<Condition> conditions;
+  bool needs_conditions = false;
+
+  AtomId variable;
+  Index extent;
+  bool unroll = false;
+  Index lane_stride = 1;
+  Team threads;
+  Team blocks;
+  bool by_shuffles = false;
+  std::vector<Statement> body;
+};
+
+/// Calls `visit` on each index that the statement itself, not its body, spells out.
+template <typename Visit>
+void for_each_index(const Statement& statement, Visit visit) {
+  const auto visit_all = [&](const std::vector<Condition>& conditions) {
+    for (const Condition& condition : conditions) {
+      visit(condition.left);
+      visit(condition.right);
+    }
+  };
+  visit_all(statement.conditions);
+  for (const Source& source : statement.sources) {
+    visit_all(source.when);
+    if (const auto* access = std::get_if<Access>(&source.value)) visit(access->offset);
+    if (const auto* index = std::get_if<Index>(&source.value)) visit(*index);
+  }
+  for (const Index* index : {&statement.target.offset, &statement.extent, &statement.lane_stride,
+                             &statement.blocks.size, &statement.blocks.number}) {
+    visit(*index);
+  }
+}
+
+/// Where a tensor that is no input or output of the kernel is kept.
+struct Buffer {
+  std::vector<int> loops;  ///< The loop axes that it spans, as indices.
+  std::vector<std::int64_t> capacities;
+  std::int64_t elements = 1;
+  bool zeroed = false;  ///< Some of it may be read without having been written.
+};
+
+/// An array in shared memory: a tensor's buffer, or scratch space for the block reductions of one type.
+struct SharedArray {
+  TensorId tensor;
+  DataType type = DataType::Float;
+  std::int64_t elements = 0;
+  std::int64_t byte_offset = 0;
+};
+
+/// A loop nest with its indices, predicates, buffers and barriers: all that is left is to spell it.
+struct Kernel {
+  Graph graph;
+  Atoms atoms;
+  DataType index_type = DataType::Int32;
+  LaunchPlan launch;
+  std::vector<TensorId> parameter_tensors;  ///< For each parameter, the tensor that it serves, if any.
+  std::map<TensorId, Buffer> buffers;
+  std::vector<SharedArray> shared;
+  std::vector<Statement> body;
+};
+
+}  // namespace fusestep

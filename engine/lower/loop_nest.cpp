@@ -1,0 +1,206 @@
+#include "engine/lower/loop_nest.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/ir/printer.h"
+#include "engine/support/containers.h"
+#include "engine/transform/caches.h"
+
+namespace fusestep {
+namespace {
+
+using Kind = Statement::Kind;
+using Statements = std::vector<Statement>;
+
+// Unrolling keeps a small buffer in registers, but a long loop only swells the code.
+constexpr std::int64_t kLongestUnrolled = 64;
+
+void append(Statements& statements, Statements more) {
+  std::ranges::move(more, std::back_inserter(statements));
+}
+
+class NestBuilder {
+ public:
+  NestBuilder(const LoopModel& model, const Kernel& kernel, Indexer& indexer, IndexAlgebra& algebra,
+              StatementMaker& maker)
+      : model_(model),
+        graph_(model.graph),
+        kernel_(kernel),
+        indexer_(indexer),
+        algebra_(algebra),
+        maker_(maker) {}
+
+  Statements level(const std::vector<LoopNode>& nodes) {
+    Statements statements;
+    std::vector<TensorId> unsynchronized;  // Written at this level since the last barrier.
+    TensorId synchronized;
+    for (const LoopNode& node : nodes) {
+      if (const TensorId awaited = first_awaited(unsynchronized, node); awaited.valid()) {
+        statements.push_back({.kind = Kind::Barrier, .target = {synchronized = awaited}});
+        unsynchronized.clear();
+      }
+      for (const TensorId tensor : node.tensors) {
+        const Tensor& each = graph_[tensor];
+        if (each.memory != MemoryType::Local && kernel_.buffers.contains(tensor))
+          unsynchronized.push_back(tensor);
+        if (each.memory == MemoryType::Local && each.compute_at == depth())
+          statements.push_back({.kind = Kind::Allocate, .target = {tensor}});
+        if (starts_reduction(tensor))
+          append(statements, over_accumulators(tensor, depth(), &NestBuilder::initialize));
+      }
+      append(statements, node.is_loop() ? loop(node) : Statements{maker_.compute(node.tensors[0], indices_)});
+      for (const TensorId tensor : node.tensors) {
+        if (starts_reduction(tensor))
+          append(statements, over_accumulators(tensor, depth(), &NestBuilder::combine));
+      }
+    }
+    // The next pass through the enclosing loop overwrites what slower threads may still be reading.
+    if (synchronized.valid() && passes_ != 1)
+      statements.push_back({.kind = Kind::Barrier, .target = {synchronized}});
+    return statements;
+  }
+
+ private:
+  [[nodiscard]] int depth() const { return length(indices_); }
+
+  /// A tensor among `written` of which the node reads another thread's elements.
+  [[nodiscard]] TensorId first_awaited(const std::vector<TensorId>& written, const LoopNode& node) const {
+    for (const TensorId producer : written) {
+      for (const TensorId consumer : model_.flow.consumers[producer]) {
+        if (!contains(node.tensors, consumer)) continue;
+        if (!maker_.idle_threads(producer).empty() ||
+            model_.visibility(producer, consumer).crossing != Crossing::None)
+          return producer;
+      }
+    }
+    return {};
+  }
+
+  Statements loop(const LoopNode& node) {
+    const Index extent = algebra_.size(model_.extent(node));
+    if (node.parallel == ParallelType::Vectorize && extent != 1) return vector_loop(node, extent);
+    return open_loop(node.axes.back(), node.parallel, extent, [&] { return level(node.children); });
+  }
+
+  /// Runs `inside` with the loop's index pushed. Only a serial loop of more than one step is written out.
+  template <typename Body>
+  Statements open_loop(AxisId axis, ParallelType parallel, const Index& extent, Body inside) {
+    const bool is_serial = !is_launch_index(parallel) && extent != 1;
+    const Index index = is_serial     ? algebra_.loop_variable(axis, extent)
+                        : extent == 1 ? 0
+                                      : indexer_.launch_index(parallel);
+    const Index outer_pass = pass_;
+    const Index outer_passes = passes_;
+    if (is_serial) {
+      pass_ = pass_ * extent + index;
+      passes_ = passes_ * extent;
+    }
+    indices_.push_back(index);
+    Statements body = inside();
+    indices_.pop_back();
+    pass_ = outer_pass;
+    passes_ = outer_passes;
+    if (!is_serial || body.empty()) return body;
+    const bool unroll = (parallel == ParallelType::Unroll || parallel == ParallelType::Vectorize) &&
+                        extent.constant().value_or(kLongestUnrolled + 1) <= kLongestUnrolled;
+    Statements result;
+    result.push_back({.kind = Kind::Loop,
+                      .variable = index.terms[0].atoms[0],
+                      .extent = extent,
+                      .unroll = unroll,
+                      .body = std::move(body)});
+    return result;
+  }
+
+  Statements vector_loop(const LoopNode& node, const Index& extent) {
+    const TensorId tensor = node.tensors[0];
+    const AxisId axis = node.axes[0];
+    for (int inner = depth() + 1; inner < length(graph_[tensor].loop); ++inner) {
+      const AxisId other = graph_[tensor].loop[inner].axis;
+      if (graph_[other].is_broadcast() || model_.sharing.extent(other) == 1) continue;
+      throw bad_input(
+          fmt::format("cannot vectorize {} of {}: it is not the innermost loop, since {} lies inside it",
+                      axis_text(graph_, axis), graph_[tensor].name, axis_text(graph_, other)),
+          graph_[tensor].position, "reorder the vector axis to the end");
+    }
+    const std::vector<TensorId> sources = producers(graph_[tensor]);
+    const bool stays_in_registers = graph_[tensor].memory == MemoryType::Local && sources.size() == 1 &&
+                                    graph_[sources[0]].memory == MemoryType::Local;
+    std::vector<Index> indices = indices_;
+    const Index lane = algebra_.loop_variable(axis, extent);
+    indices.push_back(lane);
+    indices.resize(graph_[tensor].loop.size());
+    if (stays_in_registers && is_copy(graph_, tensor))
+      return open_loop(axis, ParallelType::Unroll, extent, [&] { return level(node.children); });
+    return {maker_.vectorize(maker_.compute(tensor, indices), axis, lane)};
+  }
+
+  [[nodiscard]] bool starts_reduction(TensorId tensor) const {
+    const std::vector<LoopAxis>& loop = graph_[tensor].loop;
+    const auto first =
+        std::ranges::find_if(loop, [&](LoopAxis each) { return graph_[each.axis].is_reduction(); });
+    return first != loop.end() && first - loop.begin() == depth();
+  }
+
+  /// Loops over the accumulators that lie inside the tensor's first reduction loop.
+  Statements over_accumulators(TensorId tensor, int from, Statements (NestBuilder::*each)(const Access&)) {
+    if (from == length(graph_[tensor].loop))
+      return (this->*each)(indexer_.own_element(tensor, indexer_.locate(tensor, indices_)));
+    const LoopAxis loop = graph_[tensor].loop[from];
+    const bool has_elements = graph_[loop.axis].kind == AxisKind::Iteration;
+    const Index extent = has_elements ? algebra_.size(model_.sharing.extent(loop.axis)) : 1;
+    return open_loop(loop.axis, loop.parallel, extent,
+                     [&] { return over_accumulators(tensor, from + 1, each); });
+  }
+
+  Statements initialize(const Access& accumulator) {
+    return {{.kind = Kind::Initialize, .target = accumulator}};
+  }
+
+  Statements combine(const Access& accumulator) {
+    std::vector<ParallelType> reduced;
+    for (const LoopAxis loop : graph_[accumulator.tensor].loop) {
+      if (graph_[loop.axis].is_reduction() && model_.is_parallel(loop)) reduced.push_back(loop.parallel);
+    }
+    Statement in_block{
+        .kind = Kind::BlockReduce, .target = accumulator, .threads = indexer_.team(kThreadIndices, reduced)};
+    const auto [x, y, z] = kernel_.launch.block;
+    in_block.by_shuffles = in_block.threads.size == x && contains(reduced, ParallelType::TIDx) &&
+                           x * y * z % kWarpSize == 0 &&
+                           (x % kWarpSize == 0 || std::has_single_bit(static_cast<unsigned>(x)));
+    Statements statements;
+    if (in_block.threads.size != 1) statements.push_back(in_block);
+    Team blocks = indexer_.team(kBlockIndices, reduced);
+    if (blocks.size == 1) return statements;
+    // Blocks do not wait for each other, so each pass through the enclosing loops needs a workspace of its
+    // own.
+    blocks.number = blocks.number * passes_ + pass_;
+    blocks.teams = blocks.teams * passes_;
+    statements.push_back(
+        {.kind = Kind::GridReduce, .target = accumulator, .threads = in_block.threads, .blocks = blocks});
+    if (in_block.threads.size != 1) statements.push_back(in_block);
+    return statements;
+  }
+
+  const LoopModel& model_;
+  const Graph& graph_;
+  const Kernel& kernel_;
+  Indexer& indexer_;
+  IndexAlgebra& algebra_;
+  StatementMaker& maker_;
+  std::vector<Index> indices_;  // Of the open loops.
+  Index pass_;                  // The open serial loops, counted as one.
+  Index passes_ = 1;
+};
+
+}  // namespace
+
+std::vector<Statement> build_loop_nest(const LoopModel& model, const Kernel& kernel, Indexer& indexer,
+                                       IndexAlgebra& algebra, StatementMaker& maker) {
+  return NestBuilder(model, kernel, indexer, algebra, maker).level(model.tree);
+}
+
+}  // namespace fusestep

@@ -1,0 +1,169 @@
+#include "engine/lower/lower.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/ir/printer.h"
+#include "engine/lower/allocation.h"
+#include "engine/lower/loop_nest.h"
+#include "engine/lower/predicates.h"
+#include "engine/support/containers.h"
+
+namespace fusestep {
+namespace {
+
+/// Records lowering's decisions against the schedule as it was handed in, which is the one that views show.
+class Recorder {
+ public:
+  Recorder(Trace& trace, const Schedule& schedule)
+      : trace_(trace), version_(schedule.version()), known_tensors_(schedule.graph().tensors.size()) {}
+
+  void add(const Graph& graph, std::string action, std::string reason, TensorId tensor = {}) const {
+    Step step{
+        .stage = Stage::Lower, .action = std::move(action), .reason = std::move(reason), .version = version_};
+    if (tensor.valid()) {
+      step.position = graph[tensor].position;
+      if (tensor.index < known_tensors_) step.subjects = {subject(graph, tensor)};
+    }
+    trace_.add(std::move(step));
+  }
+
+ private:
+  Trace& trace_;
+  int version_;
+  int known_tensors_;
+};
+
+std::int64_t widest_vector(const LoopModel& model) {
+  std::int64_t widest = 1;
+  for (const TensorId tensor : model.flow.order) {
+    for (const LoopAxis loop : model.graph[tensor].loop) {
+      if (loop.parallel == ParallelType::Vectorize)
+        widest = std::max(widest, model.sharing.extent(loop.axis).integer().value_or(1));
+    }
+  }
+  return widest;
+}
+
+void record_promotions(const LoopModel& model, GuardedSizes& sizes, const Recorder& recorder) {
+  const Graph& graph = model.graph;
+  for (const TensorId tensor : model.flow.order) {
+    for (const TransformId id :
+         graph[tensor].is_input() ? std::vector<TransformId>() : history(graph, tensor)) {
+      for (const AxisId axis : graph[id].inputs) {
+        if (!graph[axis].is_broadcast() || graph[graph[id].outputs[0]].is_broadcast() ||
+            model.sharing.extent(axis) == 1)
+          continue;
+        recorder.add(
+            graph, "promote",
+            fmt::format("{}'s broadcast {} is merged into a loop that a consumer shares, so it counts to {} "
+                        "as that does",
+                        graph[tensor].name, axis_name(graph, axis), sizes.shown(model.sharing.extent(axis))),
+            tensor);
+      }
+    }
+  }
+}
+
+void record_buffers(const Kernel& kernel, const Recorder& recorder) {
+  const Graph& graph = kernel.graph;
+  for (const auto& [tensor, buffer] : kernel.buffers) {
+    std::vector<AxisId> axes;
+    for (const int loop : buffer.loops) axes.push_back(graph[tensor].loop[loop].axis);
+    const std::string size = axes.empty() ? "one element"
+                                          : fmt::format("{} elements, one for each step of {},",
+                                                        buffer.elements, axis_names(graph, axes));
+    recorder.add(graph, "allocate",
+                 fmt::format("{} keeps {} in {} memory at position {}", graph[tensor].name, size,
+                             name_of(graph[tensor].memory), graph[tensor].compute_at),
+                 tensor);
+  }
+}
+
+void record_statements(const Graph& graph, const std::vector<Statement>& body, const Recorder& recorder) {
+  for (const Statement& statement : body) {
+    record_statements(graph, statement.body, recorder);
+    const TensorId tensor = statement.target.tensor;
+    if (!tensor.valid()) continue;
+    const std::string& name = graph[tensor].name;
+    if (statement.needs_conditions && !statement.conditions.empty()) {
+      recorder.add(
+          graph, "predicate",
+          fmt::format("{} runs under {} test{}, since the loops pass elements that do not exist or that "
+                      "another thread writes",
+                      name, statement.conditions.size(), statement.conditions.size() == 1 ? "" : "s"),
+          tensor);
+    }
+    if (statement.kind == Statement::Kind::VectorCopy) {
+      recorder.add(
+          graph, "vector access",
+          fmt::format("{} moves {} elements at once: they are adjacent, aligned and under one predicate",
+                      name, *statement.extent.constant()),
+          tensor);
+    } else if (statement.kind == Statement::Kind::Barrier) {
+      recorder.add(graph, "barrier",
+                   fmt::format("threads read elements of {} that other threads write", name), tensor);
+    } else if (statement.kind == Statement::Kind::BlockReduce) {
+      recorder.add(
+          graph, "block reduction",
+          fmt::format("{} threads combine their parts of {} by {}", *statement.threads.size.constant(), name,
+                      statement.by_shuffles ? "warp shuffles" : "a tree in shared memory"),
+          tensor);
+    } else if (statement.kind == Statement::Kind::GridReduce) {
+      recorder.add(
+          graph, "grid reduction",
+          fmt::format("each block writes its part of {} to a workspace, and the last block combines them",
+                      name),
+          tensor);
+    }
+  }
+}
+
+}  // namespace
+
+Kernel lower(Schedule schedule, std::string name, GuardedSizes& sizes, Trace& trace) {
+  const Trace::Scope scope =
+      trace.open({.stage = Stage::Lower,
+                  .action = "lower",
+                  .reason = "the schedule becomes loops, buffers, indices and predicates",
+                  .version = schedule.version()});
+  const Recorder recorder(trace, schedule);
+  Trace copies;
+  add_working_copies({schedule, copies});
+  Kernel kernel{.graph = schedule.graph()};
+  const Graph& graph = kernel.graph;
+  for (const Step& step : copies.steps())
+    recorder.add(graph, "working copy", step.reason, step.subjects.back().tensor);
+
+  const LoopModel model(graph);
+  record_promotions(model, sizes, recorder);
+  const LastBlockOnly last_block_only = validate(model);
+
+  const LaunchShape shape = launch_shape(model, sizes);
+  kernel.launch = {.kernel_name = std::move(name), .grid = shape.grid, .block = shape.block};
+  kernel.index_type = index_type(model, sizes);
+  recorder.add(
+      graph, "launch",
+      fmt::format(
+          "the bound axes need {} x {} x {} blocks of {} threads; {}", sizes.shown(shape.grid[0]),
+          sizes.shown(shape.grid[1]), sizes.shown(shape.grid[2]), fmt::join(shape.block, " x "),
+          kernel.index_type == DataType::Int32 ? "every index fits in 32 bits" : "some index needs 64 bits"));
+
+  kernel.buffers = size_buffers(model, sizes);
+  record_buffers(kernel, recorder);
+
+  IndexAlgebra algebra(sizes, widest_vector(model));
+  Indexer indexer(model, shape, kernel.buffers, algebra);
+  StatementMaker maker(model, kernel, last_block_only, indexer, algebra, sizes);
+  kernel.body = build_loop_nest(model, kernel, indexer, algebra, maker);
+  kernel.atoms = algebra.atoms();
+  record_statements(graph, kernel.body, recorder);
+
+  place_predicates(kernel);
+  plan_memory(kernel);
+  return kernel;
+}
+
+}  // namespace fusestep

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/lower/indexing.h"
+#include "engine/lower/validate.h"
+
+namespace fusestep {
+
+/// Makes the statements for one element of one tensor.
+class StatementMaker {
+ public:
+  StatementMaker(const LoopModel& model, const Kernel& kernel, const LastBlockOnly& last_block_only,
+                 Indexer& indexer, IndexAlgebra& algebra, GuardedSizes& sizes)
+      : model_(model),
+        graph_(model.graph),
+        kernel_(kernel),
+        last_block_only_(last_block_only),
+        indexer_(indexer),
+        algebra_(algebra),
+        sizes_(sizes) {}
+
+  /// A Compute or an Accumulate. `loops` has an index for each of the tensor's loop axes.
+  Statement compute(TensorId tensor, const std::vector<Index>& loops);
+
+  /// Turns a copy in a loop over `lane` into one access. Throws bad input unless the lanes are adjacent,
+  /// aligned and under one predicate.
+  Statement vectorize(Statement copy, AxisId axis, const Index& lane);
+
+  /// The thread indices that the tensor's elements are not spread over, so that only thread 0 stores them.
+  [[nodiscard]] std::vector<ParallelType> idle_threads(TensorId tensor) const;
+
+ private:
+  [[nodiscard]] bool spreads_over(TensorId tensor, ParallelType type) const;
+  void add_sources(Statement& statement, const Position& position);
+  void add_lookup(Statement& statement, const Position& position);
+  void add_one_writer(Statement& statement, const Position& position);
+  [[nodiscard]] bool is_harmless_anywhere(const Access& access) const;
+
+  const LoopModel& model_;
+  const Graph& graph_;
+  const Kernel& kernel_;
+  const LastBlockOnly& last_block_only_;
+  Indexer& indexer_;
+  IndexAlgebra& algebra_;
+  GuardedSizes& sizes_;
+};
+
+}  // namespace fusestep

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/ir/inference.h"
+#include "engine/ir/naming.h"
+
+namespace fusestep {
+
+/// Makes a new graph from an old one, tensor by tensor, with the actual sizes at hand. Going through
+/// inference again lets a change in one axis's kind reach everything downstream.
+class Rebuild {
+ public:
+  Rebuild(const Graph& old_graph, GuardedSizes& guarded)
+      : old(old_graph), sizes(guarded), names_(old_graph), new_ids_(old_graph.tensors.size()) {}
+
+  const Graph& old;
+  Graph graph;
+  SizeKnowledge sizes;
+
+  /// An old tensor's counterpart.
+  [[nodiscard]] TensorId operator[](TensorId old_tensor) const { return new_ids_[old_tensor]; }
+
+  /// The old tensor with the counterparts of its operands, ready to be changed and added.
+  [[nodiscard]] Tensor draft(TensorId old_tensor) const;
+
+  /// Adds the counterpart of `old_tensor`. An input takes `axes`; any other tensor's are inferred.
+  TensorId add(TensorId old_tensor, Tensor tensor);
+  TensorId add_input(TensorId old_tensor, const std::vector<IterDomain>& axes);
+
+  /// Adds a tensor on the way to `user`, and names it after that.
+  TensorId add_helper(const Tensor& user, Op op, DataType type);
+
+  /// Carries over the inputs and outputs, and gives all sizes that were found to be equal one spelling.
+  Graph finish();
+
+ private:
+  Names names_;
+  IdVector<TensorId, TensorId> new_ids_;
+};
+
+}  // namespace fusestep

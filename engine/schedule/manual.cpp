@@ -1,0 +1,93 @@
+#include "engine/schedule/manual.h"
+
+#include <fmt/format.h>
+
+#include "engine/schedule/scheduler.h"
+#include "engine/transform/caches.h"
+#include "engine/transform/inlining.h"
+#include "engine/transform/primitives.h"
+#include "engine/transform/propagate.h"
+#include "engine/transform/replay.h"
+
+namespace fusestep {
+namespace {
+
+Scalar checked_factor(const Graph& graph, TensorId tensor, const ScheduleCall& call, GuardedSizes& sizes) {
+  if (kind_of(call.factor.type()) == TypeKind::Integer &&
+      !sizes.at_most(call.factor, 0, "it is a split's factor"))
+    return cast(call.factor, DataType::Int);
+  throw bad_input(
+      fmt::format("cannot split axis {} of {} by {}: a factor is a positive integer", call.axes.at(0),
+                  graph[tensor].name, as_double(sizes.bindings().number(call.factor))),
+      {}, "use a factor of 1 or more; it need not divide the extent");
+}
+
+void apply_automatic(Scheduling to, const std::string& name, GuardedSizes& sizes) {
+  const Scheduler* scheduler = find_scheduler(name);
+  if (scheduler == nullptr)
+    throw unsupported(fmt::format("the {} scheduler is not supported yet", name), {},
+                      "use pointwise, reduction or inner_persistent");
+  if (to.schedule.version() > 0) {
+    throw bad_input(fmt::format("the {} scheduler needs a fusion that is not scheduled yet", name), {},
+                    "make this the first scheduling call");
+  }
+  const Acceptance acceptance = offer(to.graph(), sizes, scheduler);
+  if (acceptance.scheduler == nullptr) {
+    throw bad_input(fmt::format("the {} scheduler refuses this fusion ({})", name, acceptance.refusals), {},
+                    "remove the call, and the segmenter will cut the fusion");
+  }
+  apply_scheduler(to, *scheduler, sizes);
+}
+
+void apply_call(Scheduling to, const ScheduleCall& call, IdVector<TensorId, TensorId>& tensors,
+                GuardedSizes& sizes) {
+  const auto own = [&](TensorId id) {
+    if (id.index >= tensors.size())
+      throw bad_input("a scheduling call names a tensor that does not exist yet");
+    return id.valid() ? tensors[id] : id;
+  };
+  const TensorId tensor = own(call.tensor);
+  std::vector<TensorId> selected;
+  for (const TensorId each : call.selected) selected.push_back(own(each));
+  using enum ScheduleCall::Kind;
+  switch (call.kind) {
+    case Split:
+      return split(to, tensor, call.axes.at(0), checked_factor(to.graph(), tensor, call, sizes), {},
+                   call.inner ? TransformKind::Split : TransformKind::OuterSplit);
+    case Merge:
+      return merge(to, tensor, call.axes.at(0),
+                   call.axes.size() > 1 ? call.axes[1] : loop_index(to.graph(), tensor, call.axes[0]) + 1);
+    case Reorder: return reorder(to, tensor, call.moves);
+    case Parallelize: return parallelize(to, tensor, call.axes.at(0), call.parallel);
+    case Rfactor: tensors.add(rfactor(to, tensor, call.axes, call.name)); return;
+    case CacheAfter: tensors.add(cache_after(to, tensor, call.name)); return;
+    case CacheBefore: tensors.add(cache_before(to, tensor, call.name)); return;
+    case CacheFork: tensors.add(cache_fork(to, tensor, call.name)); return;
+    case SetMemoryType: return set_memory_type(to, tensor, call.memory);
+    case TransformLike: return transform_like(to, tensor, selected);
+    case ParallelizeLike: return parallelize_like(to, tensor, call.position, selected, call.parallel_types);
+    case InlineMost: return inline_most(to, selected);
+    case InlineAt: return inline_at(to, tensor, call.position, call.best_effort, selected);
+    case ComputeAt: return compute_at(to, tensor, own(call.other), call.position);
+    case ReplayAs: return replay_as(to, tensor, own(call.other), sizes);
+    case Automatic: return apply_automatic(to, call.name, sizes);
+  }
+}
+
+}  // namespace
+
+void apply_calls(Scheduling to, const std::vector<ScheduleCall>& calls, IdVector<TensorId, TensorId> tensors,
+                 GuardedSizes& sizes) {
+  for (const ScheduleCall& call : calls) {
+    to.trace.at(call.source);
+    try {
+      apply_call(to, call, tensors, sizes);
+    } catch (Error& error) {
+      if (!error.position.known()) error.position = call.source;
+      throw;
+    }
+  }
+  to.trace.at({});
+}
+
+}  // namespace fusestep

@@ -1,0 +1,159 @@
+#include "engine/transform/loop_sharing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/ir/extents.h"
+#include "engine/ir/printer.h"
+#include "engine/support/containers.h"
+
+namespace fusestep {
+
+LoopSharing::LoopSharing(const Graph& graph, const Dataflow& flow)
+    : graph_(&graph),
+      loops_(graph.axes.size()),
+      promoted_together_(graph.axes.size()),
+      resolved_by_(graph.axes.size()) {
+  for (auto producer = flow.order.rbegin(); producer != flow.order.rend(); ++producer) {
+    for (const TensorId consumer : flow.consumers[*producer]) {
+      for (int depth = 0; depth < graph[*producer].compute_at; ++depth) share(*producer, consumer, depth);
+    }
+  }
+  // Two tensors also meet in a loop when a third is computed inside both. If one reads the other, the same
+  // rules hold.
+  for (const TensorId producer : flow.order) {
+    const std::vector<LoopAxis>& ours = graph[producer].loop;
+    for (const TensorId consumer : flow.consumers[producer]) {
+      const std::vector<LoopAxis>& theirs = graph[consumer].loop;
+      for (int depth = graph[producer].compute_at; depth < std::min(length(ours), length(theirs)); ++depth) {
+        if (loop_of(ours[depth].axis) == loop_of(theirs[depth].axis)) share(producer, consumer, depth);
+      }
+    }
+  }
+}
+
+void LoopSharing::share(TensorId producer, TensorId consumer, int depth) {
+  const Graph& graph = *graph_;
+  std::optional<std::string> why = obstacle(producer, consumer, depth);
+  if (!why && !promote(stand_ins(producer, consumer, depth))) {
+    why = fmt::format("a broadcast in {} would have to take two different extents",
+                      axis_text(graph, graph[producer].loop[depth].axis));
+  }
+  if (why) {
+    throw bad_input(
+        fmt::format("{} cannot be computed inside loop {} of {}: {}", graph[producer].name, depth,
+                    graph[consumer].name, *why),
+        {},
+        fmt::format("use a compute-at position of at most {}, or let inline_most find the deepest legal one",
+                    depth));
+  }
+  join(graph[producer].loop[depth].axis, graph[consumer].loop[depth].axis);
+}
+
+const AxisMatch& LoopSharing::match(TensorId consumer, int slot) const {
+  if (const auto found = matches_.find({consumer, slot}); found != matches_.end()) return found->second;
+  const TensorId producer = std::get<TensorId>((*graph_)[consumer].op.operands[slot]);
+  return matches_
+      .try_emplace({consumer, slot}, *graph_, producer, consumer, root_map(*graph_, consumer, slot))
+      .first->second;
+}
+
+std::optional<std::string> LoopSharing::obstacle(TensorId producer, TensorId consumer, int depth) const {
+  const Graph& graph = *graph_;
+  for (const TensorId tensor : {producer, consumer}) {
+    if (depth >= length(graph[tensor].loop))
+      return fmt::format("{} has only {} loops", graph[tensor].name, length(graph[tensor].loop));
+  }
+  const LoopAxis ours = graph[producer].loop[depth];
+  const LoopAxis theirs = graph[consumer].loop[depth];
+  if (graph[ours.axis].is_reduction()) {
+    return fmt::format("{} is a reduction axis of {}, whose value is not complete until that loop ends",
+                       axis_text(graph, ours.axis), graph[producer].name);
+  }
+  for (const LoopAxis loop : {ours, theirs}) {
+    if (loop.parallel == ParallelType::Vectorize)
+      return fmt::format("{} is vectorized, so it is one access and no loop", axis_text(graph, loop.axis));
+  }
+  if (is_launch_index(ours.parallel) && is_launch_index(theirs.parallel) &&
+      ours.parallel != theirs.parallel) {
+    return fmt::format("{} is bound to {} and {} to {}", axis_text(graph, ours.axis), name_of(ours.parallel),
+                       axis_text(graph, theirs.axis), name_of(theirs.parallel));
+  }
+  for (const int slot : slots_of(graph, consumer, producer)) {
+    if (match(consumer, slot).same_loop(ours.axis, theirs.axis)) continue;
+    return fmt::format("{} of {} and {} of {} do not match: they come from different roots or transforms",
+                       axis_text(graph, ours.axis), graph[producer].name, axis_text(graph, theirs.axis),
+                       graph[consumer].name);
+  }
+  return std::nullopt;
+}
+
+AxisPairs LoopSharing::stand_ins(TensorId producer, TensorId consumer, int depth) const {
+  const Graph& graph = *graph_;
+  const int slot = slots_of(graph, consumer, producer).at(0);
+  return match(consumer, slot).stand_ins(graph[producer].loop[depth].axis, graph[consumer].loop[depth].axis);
+}
+
+bool LoopSharing::promote(const AxisPairs& stand_ins) {
+  const Graph& graph = *graph_;
+  const auto set_of = [this](AxisId axis) { return AxisId{promoted_together_.find(axis.index)}; };
+  // First on paper: which of the sets that are touched would become one, and would their extents agree?
+  std::vector<AxisId> touched;
+  const auto entry = [&](AxisId axis) {
+    add_once(touched, set_of(axis));
+    return index_of(touched, set_of(axis));
+  };
+  UnionFind trial(2 * length(stand_ins));
+  for (const auto& [ours, theirs] : stand_ins) {
+    const int first = entry(ours);
+    trial.join(first, entry(theirs));
+  }
+  std::vector<AxisId> resolvers(touched.size());
+  for (int each = 0; each < length(touched); ++each) {
+    const AxisId offered = graph[touched[each]].is_broadcast() ? resolved_by_[touched[each]] : touched[each];
+    AxisId& resolver = resolvers[trial.find(each)];
+    if (resolver.valid() && offered.valid() && extent(resolver) != extent(offered)) return false;
+    if (!resolver.valid()) resolver = offered;
+  }
+  for (const auto& [ours, theirs] : stand_ins) {
+    if (graph[theirs].is_broadcast()) promoted_together_.join(ours.index, theirs.index);
+  }
+  for (int each = 0; each < length(touched); ++each) {
+    if (graph[touched[each]].is_broadcast())
+      resolved_by_[set_of(touched[each])] = resolvers[trial.find(each)];
+  }
+  if (!stand_ins.empty()) extents_.clear();
+  return true;
+}
+
+Scalar LoopSharing::extent(AxisId axis) const {
+  const IterDomain& domain = (*graph_)[axis];
+  if (!domain.is_broadcast() && !domain.definition.valid()) return domain.extent;
+  const auto [entry, is_new] = extents_.try_emplace(axis);
+  if (is_new) entry->second = compute_extent(axis);
+  if (!entry->second) {
+    throw bad_input(
+        fmt::format("the extent of {} depends on itself through shared loops", axis_name(*graph_, axis)), {},
+        "inline at an earlier position");
+  }
+  return *entry->second;
+}
+
+Scalar LoopSharing::compute_extent(AxisId axis) const {
+  const Graph& graph = *graph_;
+  if (graph[axis].is_broadcast()) {
+    const AxisId resolver = resolved_by_[AxisId{promoted_together_.find(axis.index)}];
+    return resolver.valid() ? extent(resolver) : 1;
+  }
+  const Transform& transform = graph[graph[axis].definition];
+  std::vector<Scalar> inputs;
+  bool promoted = false;
+  for (const AxisId input : transform.inputs) {
+    inputs.push_back(extent(input));
+    promoted |= inputs.back() != graph[input].extent;
+  }
+  return promoted ? output_extents(transform, inputs)[index_of(transform.outputs, axis)] : graph[axis].extent;
+}
+
+}  // namespace fusestep

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/trace/trace.h"
+#include "engine/transform/schedule.h"
+
+namespace fusestep {
+
+/// A schedule in the making and the trace of its decisions. Every scheduling function takes one, whether a
+/// script calls it or an automatic scheduler. An illegal request throws bad input that names the tensor, the
+/// axis, the rule and a way out.
+struct Scheduling {
+  Schedule& schedule;
+  Trace& trace;
+
+  [[nodiscard]] const Graph& graph() const { return schedule.graph(); }
+
+  /// A step of the schedule stage that leaves the schedule as it now is.
+  [[nodiscard]] Step step(std::string action, std::string reason, const std::vector<TensorId>& tensors,
+                          std::vector<AxisId> axes = {}) const {
+    Step made{.stage = Stage::Schedule,
+              .action = std::move(action),
+              .reason = std::move(reason),
+              .axes = std::move(axes)};
+    for (const TensorId tensor : tensors) made.subjects.push_back(subject(graph(), tensor));
+    made.version = schedule.version();
+    return made;
+  }
+
+  void record(std::string action, std::string reason, const std::vector<TensorId>& tensors,
+              std::vector<AxisId> axes = {}) const {
+    trace.add(step(std::move(action), std::move(reason), tensors, std::move(axes)));
+  }
+};
+
+/// What was done, then why, if a reason was given.
+inline std::string because(std::string what, std::string_view why) {
+  if (!why.empty()) what.append(": ").append(why);
+  return what;
+}
+
+}  // namespace fusestep
