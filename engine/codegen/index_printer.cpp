@@ -81,7 +81,7 @@ std::string IndexPrinter::name_for(const Index& part) {
   if (!is_sum(part) && first.kind == Kind::Loop)
     return entry->second = names_.claim(axis_name(kernel_.graph, first.loop));
   if (suggested != atoms_.names.end()) return entry->second = names_.claim(suggested->second);
-  return entry->second = names_.claim(!is_sum(part) && first.kind == Kind::CeilDiv ? "steps" : "first");
+  return entry->second = names_.claim(!is_sum(part) && first.kind == Kind::CeilDiv ? "steps" : "index");
 }
 
 std::vector<std::string> IndexPrinter::enter(const std::vector<Statement>& body, AtomId variable) {

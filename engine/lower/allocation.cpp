@@ -112,8 +112,10 @@ class MemoryPlanner {
     std::int64_t bytes = 0;
     for (SharedArray& array : kernel_.shared) {
       array.byte_offset = bytes;
-      bytes += (array.elements * size_in_bytes(array.type) + kSharedAlignment - 1) / kSharedAlignment *
-               kSharedAlignment;
+      // NVRTC may widen a load to the end of an aligned word, so an array ends on one.
+      const std::int64_t per_word = kSharedAlignment / size_in_bytes(array.type);
+      array.elements = (array.elements + per_word - 1) / per_word * per_word;
+      bytes += array.elements * size_in_bytes(array.type);
     }
     if (bytes > kMostSharedBytes) {
       const TensorId largest = std::ranges::max(kernel_.shared, {}, &SharedArray::elements).tensor;

@@ -124,6 +124,16 @@ Index IndexAlgebra::launch_index(ParallelType type, const Index& extent) {
                                .range = {0, std::max(range(extent).high - 1, 0.0)}});
 }
 
+void IndexAlgebra::suggest_name(const Index& index, const std::string& name) {
+  atoms_.names.try_emplace(index, name);
+  Index first_lane = index;
+  std::erase_if(first_lane.terms, [&](const Term& term) {
+    return term.atoms.size() == 1 && atoms_[term.atoms[0]].kind == Atom::Kind::Loop &&
+           range(Index(term)).high < static_cast<double>(vector_width_);
+  });
+  atoms_.names.try_emplace(first_lane, name + "_first");
+}
+
 Interval IndexAlgebra::range(const Index& index) const {
   Interval sum;
   for (const Term& term : index.terms) {

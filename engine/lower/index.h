@@ -102,9 +102,8 @@ class IndexAlgebra {
   bool is_multiple(const Index& index, std::int64_t factor);
   [[nodiscard]] Interval range(const Index& index) const;
 
-  void suggest_name(const Index& index, std::string name) {
-    atoms_.names.try_emplace(index, std::move(name));
-  }
+  /// The first suggestion stays. The index of a vector's first lane is named after that of any lane.
+  void suggest_name(const Index& index, const std::string& name);
   [[nodiscard]] const Atoms& atoms() const { return atoms_; }
 
  private:

@@ -54,7 +54,7 @@ void Indexer::run_backward(TransformId id, Position& position) {
   for (int each = 0; each < length(inputs); ++each) {
     const AxisId axis = transform.inputs[each];
     position.indices[axis] = inputs[each];
-    algebra_.suggest_name(inputs[each], axis_name(graph_, axis));
+    if (!graph_[axis].is_broadcast()) algebra_.suggest_name(inputs[each], axis_name(graph_, axis));
     if (!graph_[axis].is_broadcast() || extent(axis) == 1) continue;
     add_is_zero(position.first_repeat, inputs[each]);
     if (graph_[transform.outputs[0]].is_reduction()) add_is_zero(position.first_repeat_of_term, inputs[each]);
