@@ -1,4 +1,4 @@
-# A softmax reads each row again after reducing it, twice: see where that forces a cut, and why.
+# A softmax reads each row again after reducing it, twice: a persistent kernel keeps the row on chip.
 import torch
 from nvfuser import FusionDefinition, DataType
 

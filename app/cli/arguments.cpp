@@ -15,7 +15,7 @@ constexpr std::string_view kPlannedCommands[] = {"launch", "bench", "batch", "re
 constexpr std::string_view kPlannedFlags[] = {"--profile", "--shrink"};
 
 constexpr const char* kFileHelp = "A repro script, a saved run, or - for standard input";
-constexpr const char* kFooter = R"(Exit codes:
+constexpr const char* kFooter = R"(EXIT CODES:
   0  fine
   1  a comparison failed, or a check found something
   2  bad input or usage
@@ -48,12 +48,15 @@ std::uint64_t parse_seed(const std::string& text) {
 
 void add_choice(CLI::App& command, const std::string& flag, std::string& value,
                 const std::vector<std::string>& choices, const std::string& help) {
-  command.add_option(flag, value, help)->check(CLI::IsMember(choices))->type_name("")->capture_default_str();
+  command.add_option(flag, value, help)
+      ->check(CLI::IsMember(choices))
+      ->option_text(fmt::format("{} (default {})", fmt::join(choices, "|"), value));
 }
 
 /// A command that opens FILE.
 CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, const std::string& help) {
-  CLI::App& command = *app.add_subcommand(name, help)->group("Commands");
+  CLI::App& command = *app.add_subcommand(name, help)->group("COMMANDS");
+  command.usage(fmt::format("Usage: fusestep {} FILE [OPTIONS]", name));
   command.add_option("FILE", options.file, kFileHelp)->required()->type_name("");
   command.add_option("--inputs", options.inputs.directory, "A folder with in<k>.npy for some or all inputs")
       ->type_name("DIR");
@@ -125,6 +128,7 @@ bool parse_arguments(int count, const char* const* words, Options& options) {
   CLI::App app("A debugger for GPU kernel fusion. Without a command, it opens FILE in its window.",
                "fusestep");
   app.set_version_flag("--version", "fusestep " FUSESTEP_VERSION);
+  app.usage("Usage: fusestep [FILE] [OPTIONS]\n       fusestep COMMAND FILE [OPTIONS]");
   app.require_subcommand(0, 1);
   add_window_options(app, options);
   add_commands(app, options);

@@ -51,7 +51,7 @@ void require_memory(double bytes, std::string_view what) {
   if (bytes <= available * 0.9) return;
   throw bad_input(fmt::format("{} is too big for memory: it needs {}, and {} is free", what,
                               bytes_text(bytes), bytes_text(available)),
-                  {}, "give the script smaller inputs; ir, segments, trace and cuda work at any size");
+                  {}, "give the script smaller inputs; ir, segments, trace and cuda need no data");
 }
 
 std::string bytes_text(double bytes) {

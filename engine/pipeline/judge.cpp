@@ -93,8 +93,8 @@ std::string verdict_of(const RunResult& result) {
   }
   std::vector<std::string> causes;
   if (wrong > 0) {
-    causes.push_back(fmt::format("{} of {} {} from the reference", wrong, counted(total, "output"),
-                                 wrong == 1 ? "differs" : "differ"));
+    causes.push_back(
+        fmt::format("{} {} from the reference", counted(wrong, "output"), wrong == 1 ? "differs" : "differ"));
   }
   if (!result.findings.empty())
     causes.push_back("the checks made " + counted(std::ssize(result.findings), "finding"));

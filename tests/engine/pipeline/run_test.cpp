@@ -189,7 +189,7 @@ TEST(Run, AScalarFromAFileCanGiveAShape) {
 }
 
 TEST(Run, RefusesAtOnceWhatIsTooBigForMemoryThoughItCompiles) {
-  const Document document = open_text(replaced(two_segments(), "5, 7", "4000000, 4000000"), "huge.py");
+  const Document document = open_text(replaced(two_segments(), "5, 7", "400000, 400000"), "huge.py");
   EXPECT_FALSE(document.compilation.error);
   EXPECT_THAT([&] { run_virtual(document); }, ThrowsMessage<Error>(HasSubstr("too big for memory")));
 }
