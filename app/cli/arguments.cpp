@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <span>
 
 namespace fusestep::cli {
@@ -109,6 +110,18 @@ void add_commands(CLI::App& app, Options& options) {
       ->required();
 }
 
+Error usage_error(const CLI::App& app, const CLI::ParseError& error, const std::string& file) {
+  const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+  const std::string hint = fmt::format("`fusestep {}--help` shows the usage", command);
+  std::error_code ignored;
+  if (command.empty() && !file.empty() && file != "-" && !std::filesystem::exists(file, ignored)) {
+    return bad_input(fmt::format("{} is neither a command nor a file", file), {}, hint);
+  }
+  std::string_view cause = error.what();
+  if (cause.starts_with("fusestep: ")) cause.remove_prefix(cause.find(' ') + 1);
+  return bad_input(std::string(cause), {}, hint);
+}
+
 /// The window's options share their fields with the commands', and would be taken for them.
 void refuse_window_options(const CLI::App& app, const std::string& command) {
   for (const CLI::Option* option : app.get_options()) {
@@ -140,9 +153,7 @@ bool parse_arguments(int count, const char* const* words, Options& options) {
     app.exit(done);
     return false;
   } catch (const CLI::ParseError& error) {
-    const std::string command =
-        app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
-    throw bad_input(error.what(), {}, fmt::format("`fusestep {}--help` shows the usage", command));
+    throw usage_error(app, error, options.file);
   }
   if (!app.get_subcommands().empty()) {
     options.command = app.get_subcommands()[0]->get_name();

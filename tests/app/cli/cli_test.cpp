@@ -260,6 +260,7 @@ TEST_F(Cli, AnErrorHasItsPlaceItsLineAndItsExitCode) {
 
 TEST_F(Cli, BadUsageExitsTwo) {
   expect_error("run", 2, "FILE");
+  expect_error("rnu two.py", 2, "rnu is neither a command nor a file");
   expect_error("run missing.py", 2, "missing.py: error: cannot read");
   expect_error("run two.py other.py", 2, "other.py");
   expect_error("run two.py --device tpu", 2, "virtual");
