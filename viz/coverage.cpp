@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "engine/support/containers.h"
 
@@ -11,9 +12,9 @@ namespace fusestep::viz {
 namespace {
 
 constexpr std::int64_t kMostIterations = std::int64_t{1} << 25;
-constexpr std::int64_t kMostCellRows = 64;
+constexpr std::int64_t kMostCellRows = 48;
 constexpr std::int64_t kMostCellColumns = 128;
-constexpr size_t kListedElements = 12;
+constexpr size_t kListedElements = 6;
 constexpr float kLargestCell = 22;
 
 std::int64_t ceiling(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
@@ -145,7 +146,7 @@ Picture paint_coverage(const Coverage& coverage, Point room, const Palette& pale
           std::min(coverage.cell_columns, coverage.columns - column * coverage.cell_columns);
       const std::int64_t hits = coverage.cells[row][column];
       // One element in a large block must still show.
-      const float strength = hits == 0 ? 0 : 0.45F + 0.55F * float(hits) / float(elements);
+      const float strength = hits == 0 ? 0 : 0.55F + 0.45F * float(hits) / float(elements);
       picture.add(Box{Rect::at({cell.x * float(column), cell.y * float(row)}, cell - gap), 0,
                       mix(palette.border, palette.selection, strength)});
     }

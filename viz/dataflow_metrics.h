@@ -13,7 +13,7 @@ constexpr float kPadding = 9;
 constexpr float kStripe = 5;
 constexpr float kHeight = 38;
 constexpr Point kSpacing = {20, 18};
-constexpr int kLongestOp = 26;
+constexpr int kLongestOp = 30;
 
 /// The note at the right of a box. A segment's frame makes its number needless.
 inline std::string tags_of(const DataflowScene::Node& node, bool framed) {

@@ -29,13 +29,20 @@ DataflowScene::Role role_of(const Tensor& tensor) {
   }
 }
 
+/// Leaves out all but the first operand of an op that is too long for its box.
+std::string shortened(const std::string& op) {
+  const size_t comma = op.find(',');
+  if (columns(op) <= kLongestOp || comma == std::string::npos) return elide(op, kLongestOp);
+  return elide(op.substr(0, comma) + ", …)", kLongestOp);
+}
+
 /// Adds the tensor's box, in `cluster` if that is not -1, and returns its index.
 int add_node(DataflowScene& scene, const Graph& graph, TensorId id, const Bindings& bindings, int segment,
              int cluster) {
   const Tensor& tensor = graph[id];
   const std::string op = tensor.is_input() ? "input" : op_text(graph, id);
   DataflowScene::Node node{.tensor = ref_of(graph, id),
-                           .op = elide(op, kLongestOp),
+                           .op = shortened(op),
                            .type = type_text(graph, id, bindings),
                            .role = role_of(tensor),
                            .is_output = is_output(graph, id),

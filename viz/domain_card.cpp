@@ -56,7 +56,7 @@ class CardBuilder {
  public:
   CardBuilder(const Graph& graph, const Bindings& bindings, const Tensor& tensor)
       : graph_(&graph), bindings_(&bindings), root_(tensor.root) {
-    card_.diagram.spacing = {12, 13};
+    card_.diagram.spacing = {12, 19};
     for (const AxisId axis : root_) node_of(axis);
   }
 

@@ -219,13 +219,13 @@ class CardPainter {
     paint_axis_box(node, area, light_of(node).visible());
     picture_.add_centred({area.bottom() - Point{0, 11}, node.detail, kDetailSize, palette_.muted});
     if (contains(tensor_.logical, node.axis) && !contains(tensor_.root, node.axis))
-      paint_tag(area, "logical", palette_.muted);
+      paint_tag(area.moved({-6, area.height() + 5}), "logical", palette_.muted);
   }
 
   /// A word on the top right corner of a node.
   void paint_tag(const Rect& area, const std::string& word, Colour colour) {
     const Point size{text_width(word, 9) + 6, 11};
-    const Rect tag = Rect::at({area.max.x - size.x + 8, area.min.y - 7}, size);
+    const Rect tag = Rect::at({area.max.x - size.x + 10, area.min.y - 9}, size);
     picture_.add(Box{tag, 3, palette_.surface});
     picture_.add_centred({tag.centre(), word, 9, colour, true});
   }
@@ -320,10 +320,10 @@ void paint_repetition(Sheet& sheet, const DomainScene& scene) {
   const Rect* source = scene.cards[model_is_left ? 0 : 1].find(sheet.replay.current->transform);
   const Rect* copy = scene.cards[model_is_left ? 1 : 0].find(sheet.replay.current->counterpart);
   if (source == nullptr || copy == nullptr) return;
-  const Point from{model_is_left ? source->max.x : source->min.x, source->centre().y};
-  const Point to{model_is_left ? copy->min.x - 5 : copy->max.x + 5, copy->centre().y};
-  const float middle = (from.x + to.x) / 2;
-  sheet.picture.add_arrow({{from, {middle, from.y}, {middle, to.y}, to}, {sheet.palette.good, 1.6F, true}});
+  // It runs under the row of transforms, so that it does not seem to join those in between.
+  const Point from{model_is_left ? source->max.x - 12 : source->min.x + 12, source->max.y};
+  const Point to{model_is_left ? copy->min.x + 12 : copy->max.x - 12, copy->max.y + 1};
+  sheet.picture.add_arrow({bridge(from, to, std::max(from.y, to.y) + 12), {sheet.palette.good, 1.6F, true}});
 }
 
 std::set<AxisId> fresh_axes(const Step* step, int segment) {

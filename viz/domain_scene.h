@@ -78,7 +78,7 @@ constexpr float kHeader = 46;
 constexpr float kAxisHeight = 38;
 constexpr float kSlotGap = 6;
 constexpr float kStripBand = 30;  ///< Above the strip, where lines cross over to their places.
-constexpr float kFooter = 30;     ///< Below it, for the compute-at note.
+constexpr float kFooter = 36;     ///< Below it, for the compute-at note.
 
 }  // namespace domain_metrics
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
 
@@ -30,18 +28,13 @@ NestLine line_of(const Graph& graph, const OutlineRow& row) {
   return line;
 }
 
-/// The nest before the step that led to `moment`. Empty if there was none.
-std::vector<OutlineRow> earlier_nest(const Compilation& compilation, Moment moment) {
-  for (const Step& step : std::views::reverse(compilation.trace.steps())) {
-    if (step.segment != moment.segment || step.version >= moment.version || step.outcome == Outcome::Failed)
-      continue;
-    try {
-      return outline(graph_at(compilation, {moment.segment, step.version}), compilation.bindings);
-    } catch (const Error&) {
-      break;  // Half way through a replay, the loops need not nest.
-    }
+/// Empty if the loops did not nest, as they need not half way through a replay.
+std::vector<OutlineRow> nest_to_compare(const Compilation& compilation, Moment moment) {
+  try {
+    return outline(graph_at(compilation, moment), compilation.bindings);
+  } catch (const Error&) {
+    return {};
   }
-  return {};
 }
 
 std::string change_of(const OutlineRow& row, const std::vector<OutlineRow>& before) {
@@ -59,9 +52,10 @@ std::string change_of(const OutlineRow& row, const std::vector<OutlineRow>& befo
 
 }  // namespace
 
-std::vector<NestLine> loop_nest(const Compilation& compilation, Moment moment) {
+std::vector<NestLine> loop_nest(const Compilation& compilation, Moment moment, Moment earlier) {
   const Graph graph = graph_at(compilation, moment);
-  const std::vector<OutlineRow> before = earlier_nest(compilation, moment);
+  const std::vector<OutlineRow> before =
+      earlier == moment ? std::vector<OutlineRow>{} : nest_to_compare(compilation, earlier);
   std::vector<NestLine> lines;
   for (const OutlineRow& row : outline(graph, compilation.bindings)) {
     lines.push_back(line_of(graph, row));

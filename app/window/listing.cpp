@@ -9,6 +9,8 @@
 namespace fusestep::window {
 namespace {
 
+constexpr size_t kCommentGap = 2;
+
 constexpr auto kCudaKeywords =
     std::to_array<std::string_view>({"asm",      "break",  "const",     "constexpr",   "continue",
                                      "do",       "else",   "extern",    "false",       "for",
@@ -76,9 +78,16 @@ CodeLine::Token cuda_token(std::string_view line, size_t begin) {
   return is_word_byte(rest[0]) ? cuda_word(line, begin) : CodeLine::Token{begin, begin + 1, Ink::Plain};
 }
 
+bool ends_in_comment(const CodeLine& line) {
+  return line.tokens.size() > 1 && line.tokens.back().ink == Ink::Comment;
+}
+
 /// Where a row that starts at `begin` and has room for `room` bytes should end.
-size_t row_end(std::string_view text, size_t begin, size_t room) {
+size_t row_end(const CodeLine& line, size_t begin, size_t room) {
+  const std::string_view text = line.text;
   if (text.size() - begin <= room) return text.size();
+  const size_t comment = ends_in_comment(line) ? line.tokens.back().begin : 0;
+  if (comment > begin && comment <= begin + room + kCommentGap) return comment;
   const size_t space = text.rfind(' ', begin + room);
   if (space != std::string_view::npos && space > begin + room / 3) return space + 1;
   size_t end = begin + room;
@@ -114,6 +123,18 @@ Listing cuda_listing(std::string_view text) {
   return lines;
 }
 
+Listing tighten_comments(Listing listing, int columns) {
+  for (CodeLine& line : listing) {
+    if (length(line.text) <= columns || !ends_in_comment(line)) continue;
+    CodeLine::Token& comment = line.tokens.back();
+    const size_t wanted = line.tokens[line.tokens.size() - 2].end + kCommentGap;
+    if (comment.begin <= wanted) continue;
+    line.text.erase(wanted, comment.begin - wanted);
+    comment = {wanted, wanted + comment.end - comment.begin, Ink::Comment};
+  }
+  return listing;
+}
+
 std::vector<CodeRow> wrap_listing(const Listing& listing, int columns) {
   constexpr int kHang = 4;
   columns = std::max(columns, 4 * kHang);
@@ -122,10 +143,10 @@ std::vector<CodeRow> wrap_listing(const Listing& listing, int columns) {
     const std::string& text = listing[line].text;
     const size_t leading = std::min(text.find_first_not_of(' '), text.size());
     const int hang = static_cast<int>(std::min<size_t>(leading + kHang, columns / 2));
-    rows.push_back({line, 0, row_end(text, 0, columns)});
+    rows.push_back({line, 0, row_end(listing[line], 0, columns)});
     while (rows.back().end < text.size()) {
       const size_t begin = rows.back().end;
-      rows.push_back({line, begin, row_end(text, begin, columns - hang), hang});
+      rows.push_back({line, begin, row_end(listing[line], begin, columns - hang), hang});
     }
   }
   return rows;

@@ -25,6 +25,9 @@ using Listing = std::vector<CodeLine>;
 Listing python_listing(std::string_view text);
 Listing cuda_listing(std::string_view text);
 
+/// Takes the padding from before the comment that ends a line, where the line is wider than `columns`.
+Listing tighten_comments(Listing listing, int columns);
+
 /// What is on one row of the screen: bytes `begin` to `end` of a line, after `indent` blank columns.
 struct CodeRow {
   int line = 0;
@@ -33,7 +36,7 @@ struct CodeRow {
   int indent = 0;
 };
 
-/// Breaks lines that are wider than `columns`, after a space where there is one, and indents the rest.
+/// Breaks lines that are wider than `columns`, before a comment or after a space, and indents the rest.
 std::vector<CodeRow> wrap_listing(const Listing& listing, int columns);
 
 }  // namespace fusestep::window

@@ -18,9 +18,9 @@ void refresh(Session& session, bool new_document = false) {
 void show_editors_document(Session& session) {
   session.runner.cancel();
   session.document = session.editor.document();
-  session.step = viz::last_step(session.compilation());
   session.tree = {};
-  session.tree.reveal(session.compilation().trace, session.step);
+  const std::vector<int> outermost = session.tree.visible(session.compilation().trace);
+  session.step = outermost.empty() ? -1 : outermost.back();
   session.attention = session.selection.tensor;
   refresh(session, true);
 }
@@ -58,13 +58,15 @@ void select_loop(Session& session, const viz::TensorRef& tensor, int loop) {
   refresh(session);
 }
 
+viz::TensorRef main_subject(const Session& session) {
+  const std::vector<viz::TensorRef> subjects = viz::subjects_at(session.compilation(), session.step);
+  return subjects.size() == 1 || subjects.size() == 2 ? subjects.front() : viz::TensorRef{};
+}
+
 TensorId tensor_in_hand(const Session& session, const Graph& graph) {
-  const TensorId selected = viz::find_tensor(graph, session.selection.tensor);
-  if (selected.valid()) return selected;
-  const Step* step = session.current_step();
-  if (step != nullptr && !step->subjects.empty() && step->stage != Stage::Lower) {
-    const TensorId subject = viz::tensor_named(graph, step->subjects.front().name);
-    if (subject.valid()) return subject;
+  for (const viz::TensorRef& wanted : {session.selection.tensor, main_subject(session)}) {
+    const TensorId found = viz::find_tensor(graph, wanted);
+    if (found.valid()) return found;
   }
   return graph.outputs.empty() ? TensorId{} : graph.outputs.front().tensor;
 }

@@ -57,6 +57,9 @@ void select_in_place(Session& session, const viz::TensorRef& tensor, AxisId axis
 /// The same for a loop, by its position.
 void select_loop(Session& session, const viz::TensorRef& tensor, int loop);
 
+/// The tensor that the current step acts on; none if it is about none, or about a crowd.
+viz::TensorRef main_subject(const Session& session);
+
 /// The tensor of `graph` whose loops the user can pick from: the selected one, else the step's, else an
 /// output.
 TensorId tensor_in_hand(const Session& session, const Graph& graph);

@@ -7,7 +7,8 @@ namespace fusestep::window {
 
 /// The whole state of one window. It knows Dear ImGui, but no display.
 struct Shell {
-  Shell(Document document, Panel view) : session(std::move(document)), workspace(workspace_for(view)) {}
+  Shell(Document document, Panel view)
+      : session(std::move(document)), workspace(workspace_for(view, session.editor.graph() != nullptr)) {}
 
   Session session;  // First, because the panels' jobs report to it until they are joined.
   Workspace workspace;

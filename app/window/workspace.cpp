@@ -58,19 +58,21 @@ Panel view_named(std::string_view name) {
   throw bad_input(fmt::format("there is no view named '{}'", name), {}, hint);
 }
 
-Workspace workspace_for(Panel view) {
+Workspace workspace_for(Panel view, bool manual_schedule) {
   using enum Panel;
   Pane views = tabbed({Dataflow, Segments, Domains, Loops, Cuda, Tensors});
   Pane companion = tabbed({Cuda, Loops, Dataflow});
+  Pane tools = tabbed({Schedule, Elements});
   views.active = view;
+  if (!manual_schedule) tools.active = Elements;
   if (view == Cuda) companion.active = Dataflow;
   if (view == Domains) companion.active = Loops;
 
-  // A graph of tensors is tall and narrow. Two tensors' domains, code and tables need width.
-  const bool narrow = view == Dataflow || view == Segments || view == Loops;
+  // A graph of tensors is tall and narrow. Segments, domains, code and tables need width.
+  const bool narrow = view == Dataflow || view == Loops;
   Pane left = above(tabbed({Script}), view == Domains ? 0.4F : 0.54F, tabbed({Steps}));
   Pane middle = above(std::move(views), 0.86F, tabbed({Reason}));
-  Pane right = above(std::move(companion), view == Domains ? 0.46F : 0.62F, tabbed({Schedule, Elements}));
+  Pane right = above(std::move(companion), view == Domains ? 0.46F : 0.62F, std::move(tools));
   return {beside(std::move(left), narrow ? 0.29F : 0.235F,
                  beside(std::move(middle), narrow ? 0.55F : 0.68F, std::move(right)))};
 }

@@ -41,8 +41,9 @@ struct Workspace {
   std::optional<Panel> maximised;
 };
 
-/// With `view` in the middle, and the panels that go with it around it.
-Workspace workspace_for(Panel view);
+/// With `view` in the middle, and the panels that go with it around it. The schedule editor is in
+/// front if the script has a schedule of its own.
+Workspace workspace_for(Panel view, bool manual_schedule);
 
 bool is_showing(const Workspace& workspace, Panel panel);
 

@@ -23,7 +23,7 @@ void open_segment(CudaPanel& panel, const SharedDocument& document, int segment)
 
 void light_lines(const Context& context, CudaPanel& panel) {
   const Session& session = context.session;
-  const std::vector<viz::TensorRef> subjects = viz::subjects_at(session.compilation(), session.step);
+  const TensorId stepped = main_subject(session).origin;
   const std::vector<TensorId>& origins = source_of(panel).origins;
   CodeView& code = panel.code;
   code.lit.clear();
@@ -31,7 +31,7 @@ void light_lines(const Context& context, CudaPanel& panel) {
   for (int line = length(origins); line > 0; --line) {
     const TensorId origin = origins[line - 1];
     if (!origin.valid()) continue;
-    if (subjects.size() == 1 && origin == subjects[0].origin) code.lit[line] = context.colours.step;
+    if (origin == stepped) code.lit[line] = context.colours.step;
     if (origin == session.selection.tensor.origin) code.lit[line] = context.colours.selection;
     if (origin == session.attention.origin) code.reveal_line = line;
   }
@@ -58,8 +58,10 @@ void draw_toolbar(const Context& context, CudaPanel& panel) {
   for (const Scalar& size : segment.launch.grid) grid.push_back(viz::value_text(size, compilation.bindings));
   const std::string shape =
       fmt::format("grid {}, block {}", fmt::join(grid, "×"), fmt::join(segment.launch.block, "×"));
-  continue_line(width_of(shape));
-  caption(context.colours.muted, shape);
+  const Point after{ImGui::GetItemRectMax().x + px(8),
+                    ImGui::GetItemRectMin().y + ImGui::GetStyle().FramePadding.y};
+  const bool fits = after.x + width_of(shape) < ImGui::GetWindowPos().x + ImGui::GetWindowWidth();
+  if (fits) put_text(after, context.colours.muted, shape);
 }
 
 void draw_absence(const Context& context) {

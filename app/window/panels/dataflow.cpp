@@ -17,8 +17,7 @@ void draw_tensor_graph(const Context& context, TensorGraphPanel& panel, float re
     viz::Highlights highlights{session.selection.tensor,
                                viz::subjects_at(session.compilation(), session.step)};
     panel.canvas.picture = viz::paint_dataflow(*scene->value, highlights, context.colours);
-    const bool follows_step = !session.attention.valid() && highlights.subjects.size() == 1;
-    panel.canvas.reveal = follows_step ? highlights.subjects[0] : session.attention;
+    panel.canvas.reveal = session.attention.valid() ? session.attention : main_subject(session);
   }
   if (const auto hit = draw_canvas(context, panel.canvas, reserved)) select(session, hit->tensor);
 }

@@ -44,7 +44,7 @@ std::string details_of(const viz::Coverage& coverage) {
     text = fmt::format("A cell is {} × {} elements. ", coverage.cell_rows, coverage.cell_columns);
   }
   if (!coverage.first.empty()) text += "In loop order:";
-  for (const auto& index : coverage.first) text += fmt::format(" [{}]", fmt::join(index, ","));
+  for (const auto& index : coverage.first) text += fmt::format(" [{}]", fmt::join(index, ", "));
   return std::ssize(coverage.first) < coverage.covered ? text + " …" : text;
 }
 
@@ -52,13 +52,14 @@ void draw_coverage(const Context& context, const viz::Coverage& coverage) {
   const std::string summary = summary_of(coverage);
   paragraph(context.colours.text, summary);
   context.mark_last_item(summary);
-  const Point room{ImGui::GetContentRegionAvail().x,
-                   std::max(ImGui::GetContentRegionAvail().y - px(44), px(70))};
+  const std::string details = details_of(coverage);
+  Point room = point(ImGui::GetContentRegionAvail());
+  room.y = std::max(room.y - ImGui::CalcTextSize(details.c_str(), nullptr, false, room.x).y - px(8), px(60));
   const viz::Picture picture = viz::paint_coverage(coverage, room, context.colours);
   paint(picture, {point(ImGui::GetCursorScreenPos())}, context.theme);
   ImGui::Dummy(im(picture.size));
   tip("The last axis runs across; the others run down.");
-  paragraph(context.colours.muted, details_of(coverage));
+  paragraph(context.colours.muted, details);
 }
 
 void draw_contents(const Context& context, ElementsPanel& panel) {

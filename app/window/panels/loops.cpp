@@ -55,19 +55,22 @@ const viz::NestLine* draw_nest(const Context& context, const std::vector<viz::Ne
   const Point corner = point(ImGui::GetCursorScreenPos());
   const viz::NestLine* clicked = nullptr;
   std::vector<Colour> enclosing;
+  const std::string stepped = main_subject(context.session).name;
   float widest = 0;
   for (int index = 0; index < length(nest); ++index) {
     const viz::NestLine& line = nest[index];
     const Rect area = Rect::at({ImGui::GetWindowPos().x, corner.y + float(index) * height},
                                {ImGui::GetWindowWidth(), height});
     const bool selected = is_selected(context.session.selection, line);
-    const bool wanted = context.session.attention.valid() ? selected : !line.change.empty();
+    const bool is_subject = line.row.kind == Kind::Compute && line.tensor.name == stepped;
+    const bool wanted = context.session.attention.valid() ? selected : is_subject;
     if (wanted && std::exchange(reveal, false)) scroll_to_row(index, height);
     enclosing.resize(line.row.depth);
     if (line.row.kind == Kind::Loop) enclosing.push_back(context.colours.of(line.row.parallel));
     if (!ImGui::IsRectVisible(im(area.min), im(area.max))) continue;
 
-    if (selected) fill(area, context.colours.selection.faded(0.16F));
+    if (selected || is_subject)
+      fill(area, (selected ? context.colours.selection : context.colours.step).faded(0.14F));
     const auto x_at = [&](int depth) { return corner.x + px(12) + px(kIndent) * float(depth); };
     for (int depth = 0; depth < line.row.depth; ++depth) {
       fill(Rect::at({x_at(depth) + px(3), area.min.y}, {px(2), height}), enclosing[depth].faded(0.55F));
@@ -86,7 +89,8 @@ const viz::NestLine* draw_nest(const Context& context, const std::vector<viz::Ne
 }
 
 std::vector<viz::NestLine> build_nest(const LoopsPanel::Key& key, const std::stop_token& /*stop*/) {
-  return viz::loop_nest(key.first->compilation, key.second);
+  const auto& [document, after, before] = key;
+  return viz::loop_nest(document->compilation, after, before);
 }
 
 }  // namespace
@@ -101,7 +105,8 @@ void draw_loops(const Context& context, LoopsPanel& panel) {
     paragraph(context.colours.muted,
               fmt::format("Segment {} after step {}", session.moment.segment, session.step));
   });
-  const auto* current = panel.nest.get(session.jobs, {session.document, session.moment}, build_nest);
+  const viz::Moment before = viz::moment_of(session.compilation(), session.moment.segment, session.step - 1);
+  const auto* current = panel.nest.get(session.jobs, {session.document, session.moment, before}, build_nest);
   const auto& shown = panel.nest.latest();
   if (shown.error) {
     padded(

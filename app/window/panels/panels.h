@@ -57,7 +57,7 @@ struct DomainsPanel {
 void draw_domains(const Context& context, DomainsPanel& panel);
 
 struct LoopsPanel {
-  using Key = std::pair<SharedDocument, viz::Moment>;
+  using Key = std::tuple<SharedDocument, viz::Moment, viz::Moment>;  ///< After the step, and before it.
   Derived<Key, std::vector<viz::NestLine>> nest;
   int revision = -1;
 };

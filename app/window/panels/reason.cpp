@@ -16,14 +16,14 @@ void draw_heading(const Context& context, const Step& step) {
     caption(colours.step, fmt::format("Step {}", context.session.step));
     ImGui::SameLine();
     caption(colours.text, step.action);
-    if (step.outcome != Outcome::Done) {
+    if (step.outcome == Outcome::Skipped || step.outcome == Outcome::Refused) {
       ImGui::SameLine();
       caption(step.outcome == Outcome::Skipped ? colours.muted : colours.bad,
               fmt::format("({})", name_of(step.outcome)));
     }
   }
   ImGui::SameLine(0, px(10));
-  caption(context.theme.of(step.stage), name_of(step.stage));
+  caption(context.theme.of(step.stage), fmt::format("stage: {}", name_of(step.stage)));
 
   const FontScope font(context.theme.code, kCodeSize);
   for (int index = 0; index < std::min(length(step.subjects), kSubjectsShown); ++index) {

@@ -17,8 +17,7 @@ int line_of_step(const Session& session) {
        step = viz::step_at(compilation, step->parent)) {
     if (step->position.known()) return step->position.line;
   }
-  const std::vector<viz::TensorRef> subjects = viz::subjects_at(compilation, session.step);
-  return subjects.size() == 1 ? line_of(compilation, subjects[0].origin) : 0;
+  return line_of(compilation, main_subject(session).origin);
 }
 
 void light_lines(const Context& context, CodeView& code) {

@@ -39,7 +39,7 @@ void draw_words(const Context& context, const Step& step, Point at, float right)
     const bool selected = name == context.session.selection.tensor.name;
     at.x = put_text(at, selected ? colours.selection : colours.iteration, name, right) + px(6);
   }
-  if (right - at.x > px(60)) put_text(at, colours.faint, step.reason, right);
+  if (right - at.x > px(60)) put_text(at, mix(colours.faint, colours.muted, 0.5F), step.reason, right);
 }
 
 void draw_row(const Context& context, int index, const Rect& area) {

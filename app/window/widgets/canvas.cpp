@@ -9,7 +9,7 @@ namespace fusestep::window {
 namespace {
 
 constexpr float kSmallestZoom = 0.01F;
-constexpr float kSmallestLegibleZoom = 0.62F;
+constexpr float kSmallestLegibleZoom = 0.5F;
 constexpr float kLargestFittedZoom = 1.25F;
 constexpr float kLargestZoom = 4;
 
@@ -59,8 +59,7 @@ void steer(Canvas& canvas, const Rect& pane) {
 }
 
 void draw_zoom_buttons(const Context& context, Canvas& canvas, const Rect& pane) {
-  const float width = button_width("−") + button_width("+") + button_width("Fit") + px(4);
-  ImGui::SetCursorScreenPos(im(pane.max - Point{width + px(8), ImGui::GetFrameHeight() + px(8)}));
+  ImGui::SetCursorScreenPos({pane.min.x + px(8), pane.max.y - ImGui::GetFrameHeight() - px(6)});
   if (button(context, "−", {.tip = "Zoom out (or turn the wheel)"}))
     zoom_about(canvas, pane.size() * 0.5F, 0.8F);
   ImGui::SameLine(0, px(2));

@@ -60,8 +60,8 @@ std::string draw_row(const Context& context, const CodeView& view, const CodeRow
   }
 
   std::string hovered;
-  const std::string_view text = view.listing[row.line].text;
-  for (const CodeLine::Token& token : view.listing[row.line].tokens) {
+  const std::string_view text = view.fitted[row.line].text;
+  for (const CodeLine::Token& token : view.fitted[row.line].tokens) {
     const size_t begin = std::max(token.begin, row.begin);
     const size_t end = std::min(token.end, row.end);
     if (begin >= end) continue;
@@ -89,7 +89,8 @@ std::optional<CodeClick> draw_code(const Context& context, CodeView& view) {
   if (is_news(view.columns, std::max(1, int((width - grid.gutter) / grid.character)))) {
     const int top = view.rows.empty() ? 0 : view.rows[std::min(view.top_row, length(view.rows) - 1)].line + 1;
     if (view.top_line == 0) view.top_line = top;
-    view.rows = wrap_listing(view.listing, view.columns);
+    view.fitted = tighten_comments(view.listing, view.columns);
+    view.rows = wrap_listing(view.fitted, view.columns);
   }
 
   ImGui::SetNextWindowContentSize({0, float(view.rows.size()) * grid.row + px(6)});

@@ -19,7 +19,8 @@ struct CodeView {
   int top_line = 0;
   int reveal_line = 0;
 
-  std::vector<CodeRow> rows;  ///< As wrapped for `columns`.
+  Listing fitted;  ///< This and `rows` are the listing as it is shown in `columns`.
+  std::vector<CodeRow> rows;
   int columns = 0;
   int top_row = 0;
 

@@ -52,8 +52,8 @@ class Painter {
     const Point corner = view_.to_screen(label.start) - Point{0, size / 2};
     if (em < kSmallestText || !Rect::at(corner, {viz::text_width(label.text, em), size}).overlaps(clip_))
       return;
-    // Whole sizes and places keep the glyphs sharp.
-    list_->AddText(label.bold ? theme_.code_bold : theme_.code, std::floor(size + 0.3F),
+    // Whole places keep the glyphs sharp.
+    list_->AddText(label.bold ? theme_.code_bold : theme_.code, size,
                    {std::round(corner.x), std::round(corner.y)}, im(label.colour), label.text.c_str());
   }
 

@@ -41,7 +41,7 @@ void draw_cell(const Context& context, const GridCell& cell, const Rect& area, d
   const viz::Palette& colours = context.colours;
   const bool finite = std::isfinite(cell.value);
   const float strength = finite && largest > 0 ? float(std::abs(cell.value) / largest) * 0.3F : 0;
-  const Colour tint = (cell.value < 0 ? colours.selection : colours.reduction).faded(strength);
+  const Colour tint = (cell.value < 0 ? colours.block : colours.unrolled).faded(strength);
   fill({area.min, area.max - Point{1, 1}}, cell.wrong ? colours.bad.faded(0.45F) : tint);
   const std::string text = cell.wrong ? "✗" + cell.text : cell.text;
   put_text({area.max.x - px(6) - width_of(text), area.centre().y - ImGui::GetFontSize() / 2},

@@ -1,0 +1,7 @@
+if(TARGET fusestep_window)
+  find_package(PNG REQUIRED)
+  fusestep_test(window SOURCES program_test.cpp widgets_test.cpp USES fusestep_window PNG::PNG)
+  set_source_files_properties(program_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
+  add_dependencies(test_window fusestep)
+endif()

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <imgui_internal.h>
+
+#include <chrono>
+#include <memory>
+#include <thread>
+
+#include "app/window/shell.h"
+
+namespace fusestep::window {
+
+/// Drives the real widgets with no display: one input event for each frame, and controls found by landmark.
+class WindowTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    ImGui::CreateContext();
+    ImGuiIO& io = ImGui::GetIO();
+    io.IniFilename = nullptr;
+    io.DisplaySize = {1366, 768};
+    io.BackendFlags |= ImGuiBackendFlags_RendererHasTextures | ImGuiBackendFlags_RendererHasVtxOffset;
+    // The packaged library has no assertions, so this is how an unbalanced Begin or Push gets noticed.
+    ImGui::GetCurrentContext()->ErrorCallback = [](ImGuiContext*, void*, const char* message) {
+      ADD_FAILURE() << "Dear ImGui: " << message;
+    };
+    theme = install_theme(viz::dark_palette(), 1);
+  }
+
+  void TearDown() override {
+    shell.reset();
+    ImGui::DestroyContext();
+  }
+
+  void open(const std::string& script, Panel view = Panel::Dataflow) {
+    shell = std::make_unique<Shell>(open_text(script, "fusion.py"), view);
+    settle();
+  }
+
+  void frame() {
+    ImGui::NewFrame();
+    draw_shell(*shell, theme);
+    ImGui::Render();
+  }
+
+  void settle() {
+    shell->quiet_frames = 0;
+    while (!shell->settled()) {
+      frame();
+      if (session().jobs.running > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
+  [[nodiscard]] bool shows(const std::string& landmark) const { return shell->landmarks.contains(landmark); }
+
+  [[nodiscard]] Rect area(const std::string& landmark) const {
+    if (shows(landmark)) return shell->landmarks.at(landmark);
+    std::string known;
+    for (const auto& [name, place] : shell->landmarks) known += "\n  " + name;
+    throw std::runtime_error("the window does not show " + landmark + ", only:" + known);
+  }
+
+  void move_mouse(Point to) {
+    ImGui::GetIO().AddMousePosEvent(to.x, to.y);
+    frame();
+    frame();
+  }
+
+  void hold_mouse(bool down) {
+    ImGui::GetIO().AddMouseButtonEvent(ImGuiMouseButton_Left, down);
+    frame();
+  }
+
+  /// The clicks come a second after any before them, so that only those of one call make a double click.
+  void click(const std::string& landmark, int times = 1) {
+    ImGui::GetCurrentContext()->Time += 1;
+    move_mouse(area(landmark).centre());
+    for (int time = 0; time < times; ++time) {
+      hold_mouse(true);
+      hold_mouse(false);
+    }
+    settle();
+  }
+
+  void drag(const std::string& landmark, Point by) {
+    const Point from = area(landmark).centre();
+    move_mouse(from);
+    hold_mouse(true);
+    move_mouse(from + by);
+    hold_mouse(false);
+    settle();
+  }
+
+  void press(ImGuiKey key, ImGuiKey modifier = ImGuiKey_None) {
+    for (const bool down : {true, false}) {
+      if (modifier != ImGuiKey_None) ImGui::GetIO().AddKeyEvent(modifier, down);
+      ImGui::GetIO().AddKeyEvent(key, down);
+      frame();
+    }
+    settle();
+  }
+
+  /// Replaces the text of an input field.
+  void type(const std::string& landmark, const std::string& text) {
+    click(landmark);
+    press(ImGuiKey_A, ImGuiMod_Ctrl);
+    ImGui::GetIO().AddInputCharactersUTF8(text.c_str());
+    settle();
+    press(ImGuiKey_Enter);
+  }
+
+  Session& session() { return shell->session; }
+
+  Theme theme;
+  std::unique_ptr<Shell> shell;
+};
+
+}  // namespace fusestep::window
