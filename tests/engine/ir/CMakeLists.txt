@@ -1,0 +1,1 @@
+fusestep_test(ir SOURCES ir_test.cpp USES fusestep_ir)

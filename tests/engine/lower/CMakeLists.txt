@@ -1,0 +1,1 @@
+fusestep_test(lower SOURCES lower_test.cpp USES fusestep_pipeline)

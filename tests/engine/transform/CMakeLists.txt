@@ -1,0 +1,1 @@
+fusestep_test(transform SOURCES transform_test.cpp USES fusestep_transform)
