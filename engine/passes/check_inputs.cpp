@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 
 namespace fusestep {
 namespace {
@@ -87,7 +88,8 @@ class InputCheck {
 void check_inputs(const Graph& graph, const std::vector<Argument>& arguments, SourcePosition call) {
   if (arguments.size() != graph.inputs.size()) {
     throw bad_input(
-        fmt::format("the fusion defines {} inputs, but is given {}", graph.inputs.size(), arguments.size()),
+        fmt::format("the fusion defines {}, but is given {}", counted(length(graph.inputs), "input"),
+                    arguments.size()),
         call, "each define_tensor, and each define_scalar without a value, takes one input, used or not");
   }
   for (int index = 0; index < length(arguments); ++index) InputCheck(graph, index, arguments[index]).run();

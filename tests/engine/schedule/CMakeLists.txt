@@ -1,0 +1,1 @@
+fusestep_test(schedule SOURCES schedule_test.cpp USES fusestep_pipeline)

@@ -1,0 +1,1 @@
+fusestep_test(segment SOURCES segment_test.cpp USES fusestep_pipeline)
