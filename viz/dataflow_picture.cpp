@@ -57,6 +57,7 @@ void paint_edges(Picture& picture, const DataflowScene& scene, const std::set<in
     const int to = scene.nodes[edge.to].segment;
     const bool crosses_cut = from >= 0 && to >= 0 && from != to;
     Stroke stroke = crosses_cut ? Stroke{palette.bad, 1.6F, true} : Stroke{palette.faint, 1.2F};
+    if (edge.unrouted) stroke.colour = stroke.colour.faded(0.15F);
     if (selected.contains(edge.from) || selected.contains(edge.to))
       stroke = {palette.selection, 2, crosses_cut};
     picture.add_arrow({moved(scene.placement.edges[index], kMargin), stroke});

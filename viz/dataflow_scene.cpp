@@ -65,6 +65,24 @@ int add_node(DataflowScene& scene, const Graph& graph, TensorId id, const Bindin
   return length(scene.nodes) - 1;
 }
 
+/// An edge costs Graphviz a hidden node in each row that it passes, so a large graph's long edges are left
+/// unrouted. A node's first edge stays, to keep it near its first use. Edges come in order of their
+/// consumers.
+void place(DataflowScene& scene) {
+  constexpr int kMostRowsPassed = 12;
+  Diagram& diagram = scene.diagram;
+  if (length(diagram.nodes) > kLargeDiagram) {
+    std::vector<int> rows(diagram.nodes.size());
+    for (const Diagram::Edge& edge : diagram.edges)
+      rows[edge.to] = std::max(rows[edge.to], rows[edge.from] + 1);
+    std::vector<int> uses(diagram.nodes.size());
+    for (Diagram::Edge& edge : diagram.edges) {
+      edge.unrouted = uses[edge.from]++ > 0 && rows[edge.to] - rows[edge.from] > kMostRowsPassed;
+    }
+  }
+  scene.placement = lay_out(diagram);
+}
+
 /// For each tensor of the script, the first segment that computes it. Empty unless there are several.
 std::map<TensorId, int> segments_by_origin(const Compilation& compilation) {
   std::map<TensorId, int> found;
@@ -93,7 +111,7 @@ DataflowScene dataflow_scene(const Compilation& compilation) {
       scene.diagram.edges.push_back({producer.index, tensor.index});
     }
   }
-  scene.placement = lay_out(scene.diagram);
+  place(scene);
   return scene;
 }
 
@@ -128,7 +146,7 @@ DataflowScene segment_scene(const Compilation& compilation) {
     }
   }
   for (const GraphOutput& output : cut.graph.outputs) stored(output.tensor);
-  scene.placement = lay_out(scene.diagram);
+  place(scene);
   return scene;
 }
 

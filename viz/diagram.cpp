@@ -11,9 +11,6 @@ namespace {
 
 constexpr float kPointsPerInch = 72;
 
-/// Above this many nodes, a layout gives up some straightness to finish soon.
-constexpr int kLargeDiagram = 300;
-
 std::string quoted(const std::vector<std::string>& lines) {
   std::string result;
   for (const std::string& line : lines) {
@@ -89,6 +86,7 @@ std::string to_blank_dot(const Diagram& diagram) {
   }
   for (int index = 0; index < length(diagram.edges); ++index) {
     const Diagram::Edge& edge = diagram.edges[index];
+    if (edge.unrouted) continue;
     dot += fmt::format("n{} -> n{} [key=e{}, weight={}, constraint={}];\n", edge.from, edge.to, index,
                        edge.weight, !edge.sideways);
   }

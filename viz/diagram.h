@@ -7,6 +7,9 @@
 
 namespace fusestep::viz {
 
+/// Above this many nodes, a layout gives up some tidiness to finish soon.
+constexpr int kLargeDiagram = 300;
+
 /// A directed graph that runs from top to bottom, before it has a layout. Parts refer to each other by index.
 struct Diagram {
   enum class Row { Free, First, Last };
@@ -27,6 +30,8 @@ struct Diagram {
     int to = 0;
     int weight = 1;         ///< A heavier edge is kept straighter.
     bool sideways = false;  ///< A dashed link that has no say in the rows.
+    bool unrouted =
+        false;  ///< The layout ignores it, and it runs straight to its end, under whatever is in the way.
   };
 
   std::vector<Node> nodes;

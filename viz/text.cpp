@@ -1,8 +1,7 @@
 #include "viz/text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cstdint>
 
 namespace fusestep::viz {
 namespace {
@@ -65,10 +64,6 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<size_t>(bytes, 1));
   }
   return result;
-}
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace fusestep::viz

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,8 +22,5 @@ std::vector<std::string> wrap(std::string_view text, int limit);
 
 /// With `?` for control characters and for bytes that are not UTF-8, which no output format may hold.
 std::string printable(std::string_view text);
-
-/// "1 element", "12 elements".
-std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace fusestep::viz

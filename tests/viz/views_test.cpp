@@ -75,6 +75,19 @@ TEST(DataflowView, ShowsEachTensorWithItsOpAndActualShape) {
   EXPECT_EQ(picture.hotspot_at(picture.hotspots[1].area.centre())->tensor.name, "tv1");
 }
 
+TEST(DataflowView, ALargeGraphStillRunsDownwardsWithItsLongEdgesUnrouted) {
+  std::string script = scripts::chain();
+  std::string ops;
+  for (int op = 0; op < 400; ++op) ops += "    tv2 = fd.ops.add(tv2, tv0)\n";
+  const DataflowScene scene = dataflow_scene(compiled(script.insert(script.find("    fd.add_output"), ops)));
+  EXPECT_GT(std::ranges::count(scene.diagram.edges, true, &Diagram::Edge::unrouted), 380);
+  for (int index = 0; index < length(scene.diagram.edges); ++index) {
+    const Diagram::Edge& edge = scene.diagram.edges[index];
+    EXPECT_LT(scene.placement.nodes[edge.from].max.y, scene.placement.nodes[edge.to].min.y);
+    EXPECT_TRUE(scene.placement.nodes[edge.to].grown(2).holds(scene.placement.edges[index].back()));
+  }
+}
+
 TEST(SegmentsView, FramesEachSegmentAroundItsTensors) {
   const DataflowScene scene = segment_scene(compiled(scripts::two_kernels()));
   ASSERT_THAT(scene.diagram.clusters, ElementsAre(HasSubstr("pointwise"), HasSubstr("reduction")));

@@ -9,22 +9,27 @@
 namespace fusestep::window {
 namespace {
 
-const CudaSource& source_of(const CudaPanel& panel) {
-  return panel.document->compilation.segments[panel.segment].cuda;
+/// A saved run may have run other code than the generated one, and then that is what must be shown.
+CudaSource source_of(const Document& document, int segment) {
+  const CudaSource& generated = document.compilation.segments[segment].cuda;
+  const auto saved = document.saved_kernels.find(segment);
+  if (saved == document.saved_kernels.end()) return generated;
+  return {saved->second.text, generated.kernel_line};
 }
 
 void open_segment(CudaPanel& panel, const SharedDocument& document, int segment) {
   if (panel.document == document && panel.segment == segment) return;
   panel.document = document;
   panel.segment = segment;
-  panel.code.show(cuda_listing(source_of(panel).text));
-  panel.code.top_line = source_of(panel).kernel_line;
+  panel.source = source_of(*document, segment);
+  panel.code.show(cuda_listing(panel.source.text));
+  panel.code.top_line = panel.source.kernel_line;
 }
 
 void light_lines(const Context& context, CudaPanel& panel) {
   const Session& session = context.session;
   const TensorId stepped = main_subject(session).origin;
-  const std::vector<TensorId>& origins = source_of(panel).origins;
+  const std::vector<TensorId>& origins = panel.source.origins;
   CodeView& code = panel.code;
   code.lit.clear();
   code.lit_name = session.selection.tensor.name;
@@ -50,9 +55,9 @@ void draw_toolbar(const Context& context, CudaPanel& panel) {
     }
   });
   const CompiledSegment& segment = compilation.segments[panel.segment];
-  if (segment.cuda.text.empty()) return;
+  if (panel.source.text.empty()) return;
   if (next_button(context, "Copy", {.tip = "Copy the whole file, device helpers included"})) {
-    ImGui::SetClipboardText(segment.cuda.text.c_str());
+    ImGui::SetClipboardText(panel.source.text.c_str());
   }
   std::vector<std::string> grid;
   for (const Scalar& size : segment.launch.grid) grid.push_back(viz::value_text(size, compilation.bindings));
@@ -62,6 +67,9 @@ void draw_toolbar(const Context& context, CudaPanel& panel) {
                     ImGui::GetItemRectMin().y + ImGui::GetStyle().FramePadding.y};
   const bool fits = after.x + width_of(shape) < ImGui::GetWindowPos().x + ImGui::GetWindowWidth();
   if (fits) put_text(after, context.colours.muted, shape);
+  if (panel.document->saved_kernels.contains(panel.segment)) {
+    paragraph(context.colours.step, "The saved run ran this code in place of fusestep's.");
+  }
 }
 
 void draw_absence(const Context& context) {
@@ -74,7 +82,7 @@ viz::TensorRef tensor_at(const Session& session, const CudaPanel& panel, const C
   const Graph& graph = session.compilation().segments[panel.segment].schedule.graph();
   const TensorId named = viz::tensor_named(graph, click.name);
   if (named.valid()) return viz::ref_of(graph, named);
-  const std::vector<TensorId>& origins = source_of(panel).origins;
+  const std::vector<TensorId>& origins = panel.source.origins;
   if (click.line > length(origins) || !origins[click.line - 1].valid()) return {};
   return viz::ref_of(session.compilation().script->graph, origins[click.line - 1]);
 }
@@ -89,7 +97,7 @@ void draw_cuda(const Context& context, CudaPanel& panel) {
     light_lines(context, panel);
   }
   padded([&] { draw_toolbar(context, panel); });
-  if (source_of(panel).text.empty()) return padded([&] { draw_absence(context); }, true);
+  if (panel.source.text.empty()) return padded([&] { draw_absence(context); }, true);
   const auto click = draw_code(context, panel.code);
   if (!click) return;
   select(session, tensor_at(session, panel, *click));

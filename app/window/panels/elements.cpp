@@ -5,8 +5,8 @@
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/loop_picker.h"
 #include "app/window/widgets/painter.h"
+#include "engine/support/wording.h"
 #include "viz/sizes.h"
-#include "viz/text.h"
 
 namespace fusestep::window {
 namespace {
@@ -33,7 +33,7 @@ void draw_index_controls(const Context& context, std::int64_t& index, std::int64
 
 std::string summary_of(const viz::Coverage& coverage) {
   std::string text = fmt::format("Covers {}{} of [{}]", coverage.complete ? "" : "at least ",
-                                 viz::counted(coverage.covered, "element"), fmt::join(coverage.sizes, ", "));
+                                 counted(coverage.covered, "element"), fmt::join(coverage.sizes, ", "));
   if (coverage.past_the_end > 0) text += fmt::format("; {} past the end", coverage.past_the_end);
   return text + ".";
 }

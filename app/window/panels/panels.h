@@ -64,8 +64,9 @@ struct LoopsPanel {
 void draw_loops(const Context& context, LoopsPanel& panel);
 
 struct CudaPanel {
-  SharedDocument document;  ///< With `segment`, what `code` shows.
+  SharedDocument document;  ///< With `segment`, whose `source` it is.
   int segment = -1;
+  CudaSource source;
   CodeView code;
   int revision = -1;
 };

@@ -3,7 +3,7 @@
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
-#include "viz/text.h"
+#include "engine/support/wording.h"
 
 namespace fusestep::window {
 namespace {
@@ -25,7 +25,7 @@ void draw_cut(const Context& context, const Segmentation& segmentation, const Cu
 void draw_cuts(const Context& context, const Segmentation& segmentation) {
   paragraph(context.colours.muted,
             fmt::format("fusestep makes {} of this fusion; nvFuser may cut it differently.",
-                        viz::counted(length(segmentation.segments), "segment")));
+                        counted(length(segmentation.segments), "segment")));
   for (int index = 0; index < length(segmentation.cuts); ++index) {
     ImGui::PushID(index);
     draw_cut(context, segmentation, segmentation.cuts[index]);

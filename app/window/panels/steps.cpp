@@ -87,7 +87,7 @@ void draw_steps(const Context& context, StepsPanel& panel) {
   const float height = std::round(ImGui::GetFontSize() + px(6));
   ImGui::SetNextWindowContentSize({0, float(rows.size()) * height});
   ImGui::BeginChild("rows");
-  if (is_news(panel.revision, session.revision)) scroll_to_row(index_of(rows, session.step), height);
+  if (is_news(panel.revision, session.revision)) scroll_to_row(index_of(rows, session.step), height, true);
   const Point corner = point(ImGui::GetCursorScreenPos());
   const float width = ImGui::GetContentRegionAvail().x;
   const int first = int(ImGui::GetScrollY() / height);

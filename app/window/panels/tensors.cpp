@@ -5,6 +5,7 @@
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/value_grid.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 #include "viz/text.h"
 
 namespace fusestep::window {
@@ -83,7 +84,7 @@ void draw_summary(const Context& context, TensorsPanel& panel, const OutputResul
   const std::string judged = !comparison.problem.empty() ? comparison.problem
                              : comparison.passed()
                                  ? fmt::format("largest error {:.3g}", comparison.largest_error)
-                                 : viz::counted(comparison.mismatches, "wrong element");
+                                 : counted(comparison.mismatches, "wrong element");
   caption(comparison.passed() ? context.colours.muted : context.colours.bad,
           fmt::format("{} [{}], strides [{}]; {}", name_of(output.values.type),
                       fmt::join(output.values.sizes, ", "), fmt::join(output.values.strides, ", "), judged));

@@ -149,13 +149,13 @@ void padded(const std::function<void()>& contents, bool fill_height) {
   ImGui::SetCursorPosY(ImGui::GetCursorPosY() - ImGui::GetStyle().ItemSpacing.y);
 }
 
-void scroll_to_row(int index, float height) {
+void scroll_to_row(int index, float height, bool gently) {
   const float top = float(index) * height;
   const float room = ImGui::GetWindowHeight();
   const float margin = std::min(height, room / 4);
   const float scroll = ImGui::GetScrollY();
   if (top - margin >= scroll && top + height + margin <= scroll + room) return;
-  const bool near = top > scroll - 2 * height && top < scroll + room + 2 * height;
+  const bool near = gently && top > scroll - 2 * height && top < scroll + room + 2 * height;
   const float nearest = top - margin < scroll ? top - margin : top + height + margin - room;
   ImGui::SetScrollY(std::max(0.0F, near ? nearest : std::floor((top - room / 2.5F) / height) * height));
 }

@@ -58,7 +58,8 @@ void notice(const Context& context, const std::string& heading, const Error& err
 /// room.
 void padded(const std::function<void()>& contents, bool fill_height = false);
 
-/// Scrolls the current window, whose rows are `height` high, until row `index` is in sight.
-void scroll_to_row(int index, float height);
+/// Scrolls the current window, whose rows are `height` high, until row `index` is in sight. It goes
+/// near the middle, unless `gently` and it is just past an edge, as when walking through a list.
+void scroll_to_row(int index, float height, bool gently = false);
 
 }  // namespace fusestep::window

@@ -145,6 +145,14 @@ TEST_F(WindowTest, TheCudaOpensAtTheKernel) {
   EXPECT_GT(code.top_row, 0);
 }
 
+TEST_F(WindowTest, TheCudaOfASavedRunIsTheCodeThatRan) {
+  Document saved = open_text(scripts::chain(), "script.py");
+  saved.saved_kernels[0] = {"segment0.cu", "// edited by hand\n"};
+  shell = std::make_unique<Shell>(std::move(saved), Panel::Cuda);
+  settle();
+  EXPECT_EQ(shell->cuda.code.listing.at(0).text, "// edited by hand");
+}
+
 TEST_F(WindowTest, TheGraphPansWithoutSelectingAndZoomsAboutTheMouse) {
   open(scripts::chain());
   const Rect before = area("Dataflow/tv1");
@@ -315,6 +323,16 @@ TEST_F(EditorTest, ARefusedEditSaysWhyAndChangesNothing) {
   click("Schedule/Split");
   EXPECT_FALSE(shows("Schedule/Refused"));
   EXPECT_THAT(extents("tv1"), ElementsAre(3, 5, 7, 1, 4));
+}
+
+TEST_F(EditorTest, AScheduleThatHasNoKernelYetIsKeptSoThatItCanBeFinished) {
+  std::string script = scripts::chain();
+  open(script.replace(script.find("5, 7, 10"), 8, "50, 70, 100"), Panel::Domains);
+  click("Window/Schedule");
+  click("Schedule/Start an empty schedule");  // All of tv1 is too much for one thread's memory.
+  EXPECT_TRUE(shows("Schedule/No kernel yet"));
+  choose("More", "Inline all tensors as far as is legal");
+  EXPECT_FALSE(session().compilation().error);
 }
 
 TEST_F(EditorTest, ATensorThatACallReturnedCanBeEditedToo) {
