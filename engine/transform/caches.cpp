@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/ir/extents.h"
 #include "engine/ir/inference.h"
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
@@ -47,6 +48,8 @@ class DomainCopy {
   /// The copy of this reduction axis will be an iteration.
   void keep(AxisId axis) { kept_.push_back(axis); }
 
+  void set_extent(AxisId axis, Scalar extent) { extents_[axis] = std::move(extent); }
+
   /// The loops of the copy, with their bindings. `from` and its copy are where the history starts.
   std::vector<LoopAxis> loops(const std::vector<LoopAxis>& loops, const std::vector<AxisId>& from) {
     std::vector<AxisId> axes;
@@ -66,17 +69,25 @@ class DomainCopy {
   [[nodiscard]] IterDomain described(AxisId axis) const {
     IterDomain domain = fresh_copy(graph_[axis]);
     if (contains(kept_, axis)) domain.kind = AxisKind::Iteration;
+    if (extents_.contains(axis)) domain.extent = extents_.at(axis);
     return domain;
   }
 
   void copy(TransformId id) {
     const Transform transform = graph_[id];
     std::vector<AxisId> inputs;
+    std::vector<Scalar> extents;
+    bool is_resized = false;
     for (const AxisId input : transform.inputs) {
+      // A piece of a split broadcast shows the factor as its extent, but adds no terms to a reduction.
       const bool is_absorbed = graph_[input].is_broadcast() && graph_[transform.outputs[0]].is_reduction();
-      inputs.push_back(is_absorbed ? schedule_.add_axis(described(input)) : (*this)(input));
+      inputs.push_back(is_absorbed ? schedule_.add_axis({.kind = AxisKind::Broadcast}) : (*this)(input));
       std::erase(leaves_, inputs.back());
+      extents.push_back(graph_[inputs.back()].extent);
+      is_resized |= extents.back() != graph_[input].extent;
     }
+    for (int each = 0; is_resized && each < length(transform.outputs); ++each)
+      set_extent(transform.outputs[each], output_extents(transform, extents)[each]);
     std::vector<IterDomain> outputs;
     for (const AxisId output : transform.outputs) outputs.push_back(described(output));
     const TransformId made = schedule_.add_transform(transform, inputs, std::move(outputs));
@@ -88,6 +99,7 @@ class DomainCopy {
   Schedule& schedule_;
   const Graph& graph_;
   std::map<AxisId, AxisId> copies_;
+  std::map<AxisId, Scalar> extents_;  // Where the copy differs.
   std::vector<AxisId> kept_;
   std::vector<AxisId> leaves_;
 };
@@ -269,6 +281,7 @@ TensorId rfactor(Scheduling to, TensorId tensor, const std::vector<int>& axes, c
   partial.logical = partial_domains(partial_logical);
 
   DomainCopy final_domains(to.schedule);
+  for (const AxisId axis : final_logical) final_domains.set_extent(axis, graph[partial_domains(axis)].extent);
   rest.root = rest.logical = final_domains(final_logical);
   rest.loop = final_domains.loops(rest.loop, final_logical);
 

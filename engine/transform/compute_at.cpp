@@ -77,8 +77,8 @@ void compute_at(Scheduling to, TensorId tensor, TensorId consumer, int position)
   }
   const Trace::Scope scope =
       to.trace.open(to.step("compute at",
-                            fmt::format("{} is to be computed inside the first {} loops of {}",
-                                        graph[tensor].name, position, loop_text(graph, consumer)),
+                            fmt::format("{} is to be computed inside {} of {}", graph[tensor].name,
+                                        first_loops(position), loop_text(graph, consumer)),
                             {tensor, consumer}));
   require_reductions_complete(graph, between, position);
   std::vector<TensorId> in_line = between;
@@ -94,8 +94,8 @@ void compute_at(Scheduling to, TensorId tensor, TensorId consumer, int position)
     }
     to.schedule.edit_loops(producer).compute_at = position;
     to.record("inline",
-              fmt::format("{} is computed inside the {} loops that now match {}'s", graph[producer].name,
-                          position, graph[model].name),
+              fmt::format("{} is computed inside {} of {}, which it now shares", graph[producer].name,
+                          first_loops(position), graph[model].name),
               {producer, model});
   }
   build_loop_tree(graph, flow, LoopSharing(graph, flow));  // For its checks.

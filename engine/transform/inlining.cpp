@@ -30,8 +30,17 @@ struct Depth {
 class Inliner {
  public:
   explicit Inliner(const Graph& graph)
-      : graph_(graph), flow_(graph), sharing_(graph, flow_), depths_(graph.tensors.size()) {
-    for (const TensorId tensor : flow_.order) depths_[tensor].position = graph[tensor].compute_at;
+      : graph_(graph),
+        flow_(graph),
+        sharing_(graph, flow_),
+        depths_(graph.tensors.size()),
+        bindings_(graph.tensors.size()) {
+    for (const TensorId tensor : flow_.order) {
+      depths_[tensor].position = graph[tensor].compute_at;
+      for (const LoopAxis loop : graph[tensor].loop) {
+        if (!graph[loop.axis].is_broadcast()) bindings_[tensor].push_back(loop.parallel);
+      }
+    }
   }
 
   [[nodiscard]] const Dataflow& flow() const { return flow_; }
@@ -103,6 +112,12 @@ class Inliner {
     std::vector<AxisId> fused = {loop_of(tensor)};
     for (const TensorId consumer : flow_.consumers[tensor]) add_once(fused, loop_of(consumer));
     if (Obstacle obstacle = clash_of_bindings(tensor, fused)) return obstacle;
+    const auto [binding, heirs] = inheritance(fused);
+    for (const TensorId heir : heirs) {
+      if (contains(bindings_[heir], binding))
+        return fmt::format("the loop is {}, which {} already uses for another axis", name_of(binding),
+                           graph_[heir].name);
+    }
 
     // If all its readers are in one loop, and nothing has been put into its own, no path can leave and come
     // back.
@@ -124,7 +139,23 @@ class Inliner {
     if (Obstacle obstacle = is_simple ? std::nullopt : detour(members, fused)) return obstacle;
     if (!sharing_.promote(stand_ins)) return "its readers resolve one of its broadcasts to different extents";
     fuse(fused);
+    for (const TensorId heir : heirs) bindings_[heir].push_back(binding);
     return std::nullopt;
+  }
+
+  /// The launch index of the fused loop, if it has one, and the tensors whose real axis gains it.
+  std::pair<ParallelType, std::vector<TensorId>> inheritance(const std::vector<AxisId>& fused) {
+    const auto is_bound = [&](AxisId id) { return is_launch_index(loops_[id].binding); };
+    const auto bound = std::ranges::find_if(fused, is_bound);
+    if (bound == fused.end()) return {};
+    std::vector<TensorId> heirs;
+    for (const AxisId id : fused) {
+      if (is_bound(id)) continue;
+      for (const TensorId tensor : loops_[id].tensors) {
+        if (!graph_[graph_[tensor].loop[depth_].axis].is_broadcast()) heirs.push_back(tensor);
+      }
+    }
+    return {loops_[*bound].binding, heirs};
   }
 
   Obstacle clash_of_bindings(TensorId tensor, const std::vector<AxisId>& fused) {
@@ -192,6 +223,7 @@ class Inliner {
   Dataflow flow_;
   LoopSharing sharing_;
   IdVector<TensorId, Depth> depths_;
+  IdVector<TensorId, std::vector<ParallelType>> bindings_;  // Of its real axes, inherited ones included.
   int depth_ = 0;
   std::map<AxisId, Loop> loops_;  // Those at depth_.
   bool started_unshared_ = true;

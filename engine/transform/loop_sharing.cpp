@@ -7,6 +7,7 @@
 #include "engine/ir/extents.h"
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 
 namespace fusestep {
 
@@ -15,6 +16,14 @@ LoopSharing::LoopSharing(const Graph& graph, const Dataflow& flow)
       loops_(graph.axes.size()),
       promoted_together_(graph.axes.size()),
       resolved_by_(graph.axes.size()) {
+  // Promotion must not change a shape, as it would where rfactor merged a broadcast into a dimension.
+  for (const TensorId tensor : flow.order) {
+    for (const TransformId id : transforms_leading_to(graph, dimensions(graph, tensor))) {
+      for (const AxisId input : graph[id].inputs) {
+        if (graph[input].is_broadcast()) resolved_by_[input] = input;
+      }
+    }
+  }
   for (auto producer = flow.order.rbegin(); producer != flow.order.rend(); ++producer) {
     for (const TensorId consumer : flow.consumers[*producer]) {
       for (int depth = 0; depth < graph[*producer].compute_at; ++depth) share(*producer, consumer, depth);
@@ -63,7 +72,7 @@ std::optional<std::string> LoopSharing::obstacle(TensorId producer, TensorId con
   const Graph& graph = *graph_;
   for (const TensorId tensor : {producer, consumer}) {
     if (depth >= length(graph[tensor].loop))
-      return fmt::format("{} has only {} loops", graph[tensor].name, length(graph[tensor].loop));
+      return fmt::format("{} has only {}", graph[tensor].name, counted(length(graph[tensor].loop), "loop"));
   }
   const LoopAxis ours = graph[producer].loop[depth];
   const LoopAxis theirs = graph[consumer].loop[depth];
@@ -144,7 +153,7 @@ Scalar LoopSharing::compute_extent(AxisId axis) const {
   const Graph& graph = *graph_;
   if (graph[axis].is_broadcast()) {
     const AxisId resolver = resolved_by_[AxisId{promoted_together_.find(axis.index)}];
-    return resolver.valid() ? extent(resolver) : 1;
+    return resolver.valid() && !graph[resolver].is_broadcast() ? extent(resolver) : 1;
   }
   const Transform& transform = graph[graph[axis].definition];
   std::vector<Scalar> inputs;

@@ -46,7 +46,7 @@ class LoopSharing {
   const Graph* graph_;
   UnionFind loops_;
   UnionFind promoted_together_;           // Over broadcasts.
-  IdVector<AxisId, AxisId> resolved_by_;  // For each set of those, the real axis whose extent it takes.
+  IdVector<AxisId, AxisId> resolved_by_;  // For each set of those, the axis whose extent it takes.
   mutable std::map<std::pair<TensorId, int>, AxisMatch> matches_;
   mutable std::map<AxisId, std::optional<Scalar>> extents_;
 };

@@ -4,6 +4,7 @@
 
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 #include "engine/transform/axis_classes.h"
 
 namespace fusestep {
@@ -40,8 +41,8 @@ AxisId transformable_axis(const Graph& graph, TensorId tensor, int index, std::s
 int loop_index(const Graph& graph, TensorId tensor, int axis) {
   const int count = length(graph[tensor].loop);
   if (axis >= -count && axis < count) return axis < 0 ? axis + count : axis;
-  throw bad_input(fmt::format("axis {} is out of range for {}, which has {} loop axes", axis,
-                              loop_text(graph, tensor), count),
+  throw bad_input(fmt::format("axis {} is out of range for {}, which has {}", axis, loop_text(graph, tensor),
+                              counted(count, "loop")),
                   {},
                   count == 0 ? "a 0-d tensor has no loops to schedule"
                              : fmt::format("use an axis from {} to {}", -count, count - 1));
@@ -50,8 +51,8 @@ int loop_index(const Graph& graph, TensorId tensor, int axis) {
 int loop_position(const Graph& graph, TensorId tensor, int position) {
   const int count = length(graph[tensor].loop);
   if (position >= -count - 1 && position <= count) return position < 0 ? position + count + 1 : position;
-  throw bad_input(fmt::format("position {} is out of range for {}, which has {} loop axes", position,
-                              loop_text(graph, tensor), count),
+  throw bad_input(fmt::format("position {} is out of range for {}, which has {}", position,
+                              loop_text(graph, tensor), counted(count, "loop")),
                   {},
                   fmt::format("a position counts leading axes: use 0 to {}, or -1 for all of them", count));
 }

@@ -9,6 +9,7 @@
 
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 #include "engine/transform/axis_classes.h"
 #include "engine/transform/axis_match.h"
 #include "engine/transform/caches.h"
@@ -214,8 +215,8 @@ void parallelize_like(Scheduling to, TensorId reference, int position, const std
   }
   spread_bindings(to.schedule);
   to.record("parallelize like",
-            fmt::format("the bindings of {} are copied to the matching loops of {} tensors",
-                        loop_text(graph, reference), changed.size() - 1),
+            fmt::format("the bindings of {} are copied to the matching loops of {}",
+                        loop_text(graph, reference), counted(length(changed) - 1, "tensor")),
             changed, loop_axes(graph[reference]));
 }
 

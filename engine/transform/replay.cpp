@@ -39,7 +39,7 @@ class Replayer {
     const std::string what =
         request_.position < 0
             ? fmt::format("{} takes on all of {}'s loops", target_.name, model_.name)
-            : fmt::format("{} takes on the first {} of {}'s loops", target_.name, position_, model_.name);
+            : fmt::format("{} takes on {} of {}", target_.name, first_loops(position_), model_.name);
     Step begin = event_step(action(), because(what, why), {.kind = Event::Begin, .pairs = request_.pairs});
     const Trace::Scope scope = to_.trace.open(std::move(begin));
     mark_backward();
@@ -149,8 +149,7 @@ class Replayer {
   }
 
   void visit_forward(TransformId id) {
-    if (!contains(influenced_, id))
-      return skip(id, fmt::format("none of the first {} loops depends on it", position_));
+    if (!contains(influenced_, id)) return skip(id, "no marked loop depends on it");
     const Transform transform = graph_[id];
     std::vector<AxisId> inputs;
     for (const AxisId input : transform.inputs) inputs.push_back(mapped(input));

@@ -42,4 +42,10 @@ inline std::string because(std::string what, std::string_view why) {
   return what;
 }
 
+/// "the first loop", "the first 3 loops".
+inline std::string first_loops(int count) {
+  if (count == 0) return "none of the loops";
+  return count == 1 ? "the first loop" : "the first " + std::to_string(count) + " loops";
+}
+
 }  // namespace fusestep

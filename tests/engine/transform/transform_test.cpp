@@ -59,6 +59,17 @@ TEST_F(Primitives, RfactorLeavesTheOtherReductionAxesToTheOldTensor) {
   EXPECT_THAT(producers(graph()[out]), ElementsAre(partial));
 }
 
+TEST_F(Primitives, RfactorMakesNoPartialResultsForThePiecesOfABroadcast) {
+  const TensorId out = sum(input({1, 2, 5}), 1);
+  finish({out});
+  split(to, out, 1, 1);
+  split(to, out, 0, 4);
+  merge(to, out, 1, 2);
+  ASSERT_EQ(loops(out), "b1 r8 r1 i5");
+  EXPECT_EQ(loops(rfactor(to, out, {2})), "b1 i2 r1 i5 b4");
+  EXPECT_EQ(loops(out), "b1 r2 i5 b4");
+}
+
 TEST_F(Primitives, EveryEarlierStateCanBeHadAgain) {
   const TensorId source = input({6, 10});
   const TensorId out = sum(source, 1);
@@ -209,6 +220,30 @@ TEST_F(Inlining, StopsWhereTheLoopsDifferAndAtTheGivenPosition) {
   inline_at(to, out, 2, false);
   EXPECT_EQ(loops(first), "i4 | i3 i2 i8");
   EXPECT_EQ(loops(second), "i4 i6 | i8");
+}
+
+TEST_F(Inlining, StopsWhereATensorWouldInheritAnIndexThatItAlreadyUses) {
+  const TensorId producer = neg(input({4, 6, 8}));
+  const TensorId out = neg(producer);
+  finish({out});
+  parallelize(to, producer, 1, TIDx);
+  parallelize(to, out, 2, TIDx);
+  inline_most(to);
+  EXPECT_EQ(loops(producer), "i4 | i6:threadIdx.x i8");
+  EXPECT_EQ(loops(out), "i4 i6 i8:threadIdx.x");
+}
+
+TEST_F(Inlining, DoesNotPromoteABroadcastThatRfactorMergedIntoADimension) {
+  const TensorId column = neg(input({6, 1}));
+  const TensorId total = sum(column, 0);
+  const TensorId wide = add(column, input({6, 5}));
+  finish({total, wide});
+  merge(to, wide, 0, 1);
+  split(to, wide, 0, 4);
+  transform_like(to, wide);
+  rfactor(to, total, {1});
+  inline_most(to);
+  EXPECT_EQ(loops(column), "i2 i4");
 }
 
 TEST_F(Propagation, TakesThePathThatKeepsTheMostAxes) {
