@@ -1,0 +1,3 @@
+fusestep_test(property
+  SOURCES draft.cpp fusions.cpp kernel_test.cpp replay_test.cpp schedules.cpp simulator.cpp
+  USES fusestep_pipeline)
