@@ -1,5 +1,6 @@
 #include "engine/frontend/fusion_ops.h"
 
+#include "engine/ir/shape_ops.h"
 #include "engine/support/containers.h"
 
 namespace fusestep::nvfuser {
@@ -38,6 +39,18 @@ OpResult iota(B b, A a) {
                 a.has("step") ? a.scalar("step") : 1, a.optional_type().value_or(DataType::Int));
 }
 
+Scalar size(B b, A a, std::string_view name) { return shape_ops::size_in(b, a.operand(name)); }
+
+OpResult reshape(B b, A a) { return shape_ops::reshape(b, a.tensor("arg"), a.sizes("new_shape")); }
+
+OpResult filled(B b, A a, const Operand& fill) {
+  return b.full(a.sizes("shape"), fill, a.optional_type().value_or(DataType::Float));
+}
+
+OpResult filled_like(B b, A a, const Operand& fill) {
+  return b.full(b.shape(a.tensor("arg")), fill, a.optional_type().value_or(b.graph()[a.tensor("arg")].type));
+}
+
 OpResult at(B b, A a) {
   const std::vector<Scalar> entries = a.sizes("arg");
   return entries[b.dimension(a.integer("index"), length(entries))];
@@ -72,11 +85,44 @@ const FusionOp kOps[] = {
   {"stride_order", "arg, stride_order", [](B b, A a) -> OpResult {
     return b.stride_order(a.tensor("arg"), a.dims("stride_order")); }},
 
+  {"expand_as", "arg, other", [](B b, A a) -> OpResult {
+    return shape_ops::expand_as(b, a.tensor("arg"), a.tensor("other")); }},
+  {"broadcast_to", "arg, shape", [](B b, A a) -> OpResult {
+    return shape_ops::broadcast_to(b, a.tensor("arg"), a.sizes("shape")); }},
+  {"reshape", "arg, new_shape|shape", reshape},
+  {"reshape", "arg, original_shape, new_shape", reshape},
+  {"view", "arg, original_shape, new_shape", reshape},
+  {"slice", "arg, start_indices, end_indices, strides=None, manual_normalization=False", [](B b, A a) -> OpResult {
+    return shape_ops::slice(b, a.tensor("arg"), a.sizes("start_indices"), a.sizes("end_indices"),
+                            a.has("strides") ? a.sizes("strides") : std::vector<Scalar>()); }},
+  {"pad", "arg, pad_widths, value=None", [](B b, A a) -> OpResult {
+    return shape_ops::pad(b, a.tensor("arg"), a.sizes("pad_widths"),
+                          a.optional_operand("value").value_or(Scalar(0))); }},
+  {"cat", "tensors, dim=None, manual_padding=False", [](B b, A a) -> OpResult {
+    return shape_ops::cat(b, a.tensors("tensors"), a.has("dim") ? a.integer("dim") : 0, a.flag("manual_padding")); }},
+  {"tile", "arg, reps", [](B b, A a) -> OpResult { return shape_ops::tile(b, a.tensor("arg"), a.sizes("reps")); }},
+  {"unfold", "arg, dim, size, step", [](B b, A a) -> OpResult {
+    return shape_ops::unfold(b, a.tensor("arg"), a.integer("dim"), size(b, a, "size"), size(b, a, "step")); }},
+  {"resize", "arg, size, method", [](B b, A a) -> OpResult {
+    return shape_ops::resize(b, a.tensor("arg"), a.sizes("size"), a["method"].text()); }},
+  {"topk", "arg, k, dim=None, largest=None, sorted=False", [](B b, A a) -> OpResult {
+    return shape_ops::topk(b, a.tensor("arg"), size(b, a, "k"), a.has("dim") ? a.integer("dim") : -1,
+                           !a.has("largest") || a.flag("largest")); }},
+  {"one_hot", "indices, on_value, off_value, depth, axis, dtype", [](B b, A a) -> OpResult {
+    return shape_ops::one_hot(b, a.tensor("indices"), a.operand("on_value"), a.operand("off_value"),
+                              size(b, a, "depth"), a.integer("axis"), a.type()); }},
+
+  {"zeros", "shape, dtype=None", [](B b, A a) { return filled(b, a, Scalar(0)); }},
+  {"ones", "shape, dtype=None", [](B b, A a) { return filled(b, a, Scalar(1)); }},
+  {"zeros_like", "arg, dtype=None", [](B b, A a) { return filled_like(b, a, Scalar(0)); }},
+  {"ones_like", "arg, dtype=None", [](B b, A a) { return filled_like(b, a, Scalar(1)); }},
+  {"full_like", "arg, fill_value, dtype=None", [](B b, A a) { return filled_like(b, a, a.operand("fill_value")); }},
   {"full", "shape|size, fill_value|arg, dtype=None", [](B b, A a) -> OpResult {
     return b.full(a.sizes("shape"), a.operand("fill_value"), a.optional_type()); }},
   {"iota", "length, start=None, step=None, dtype=None", iota},
 
   {"shape", "arg", [](B b, A a) -> OpResult { return b.shape(a.tensor("arg")); }},
+  {"shape_of", "arg", [](B b, A a) -> OpResult { return shape_ops::shape_of(b, a.tensor("arg")); }},
   {"tensor_sizes", "arg", [](B b, A a) -> OpResult { return b.shape(a.tensor("arg")); }},
   {"size", "arg, dim", [](B b, A a) -> OpResult { return b.size(a.tensor("arg"), a.integer("dim")); }},
   {"at", "arg, index", at},

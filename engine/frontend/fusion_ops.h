@@ -28,7 +28,7 @@ class OpArguments : public Arguments {
   [[nodiscard]] std::vector<TensorId> tensors(std::string_view name) const;
   [[nodiscard]] Scalar scalar(std::string_view name) const { return definition_->scalar((*this)[name]); }
 
-  /// A vector, or a list of numbers and scalars.
+  /// A vector, a shape tensor, or a list of numbers and scalars.
   [[nodiscard]] std::vector<Scalar> sizes(std::string_view name) const;
 
   /// Nothing for None.

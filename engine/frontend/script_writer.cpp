@@ -174,6 +174,22 @@ class Writer {
                        would_widen ? ", dtype=" + type_text(tensor.type) : "");
   }
 
+  [[nodiscard]] std::string resize_text(const Op& op) const {
+    std::vector<Scalar> firsts;
+    std::vector<Scalar> seconds;
+    std::vector<Scalar> last_pair_first;
+    for (int each = 0; each < length(op.sizes); each += 2) {
+      firsts.push_back(op.sizes[each]);
+      seconds.push_back(op.sizes[each + 1]);
+      last_pair_first.insert(last_pair_first.begin(), {firsts.back(), seconds.back()});
+    }
+    if (op.kind == OpKind::Pad)
+      return fmt::format("fd.ops.pad({}, {}, {})", of(op.operands[0]), sizes_text(last_pair_first),
+                         of(op.operands[1]));
+    return fmt::format("fd.ops.slice({}, start_indices={}, end_indices={})", of(op.operands[0]),
+                       sizes_text(firsts), sizes_text(seconds));
+  }
+
   /// The one call that makes this tensor and no other.
   [[nodiscard]] std::string tensor_text(TensorId id) const {
     const Tensor& tensor = graph_[id];
@@ -197,6 +213,16 @@ class Writer {
         return fmt::format("fd.ops.iota({}, {}, {}, dtype={})", of(op.sizes[0]), first, of(op.operands[1]),
                            type_text(tensor.type));
       case OpKind::SegmentSet: return fmt::format("fd.ops.segment_set({})", first);
+      case OpKind::Reshape:
+        return fmt::format("fd.ops.reshape({}, new_shape={})", first, sizes_text(op.sizes));
+      case OpKind::Slice:
+      case OpKind::Pad: return resize_text(op);
+      case OpKind::Cat:
+        return fmt::format("fd.ops.cat([{}], dim={})",
+                           joined(op.operands, [&](const Operand& each) { return of(each); }), op.dims[0]);
+      case OpKind::Vector:
+        return fmt::format("fd.ops.shape_of(fd.ops.zeros([{}]))",
+                           joined(op.operands, [&](const Operand& each) { return of(each); }));
       default:
         throw unsupported(fmt::format("{} cannot be written to a script yet", op.label), tensor.position);
     }

@@ -45,6 +45,11 @@ std::vector<Scalar> strides_of(const Graph& graph, TensorId tensor) {
   return strides;
 }
 
+bool is_single_element(const Graph& graph, TensorId tensor, AxisId axis) {
+  return graph[axis].kind == AxisKind::Iteration && graph[axis].extent == 1 &&
+         graph[tensor].op.kind != OpKind::Reduce;
+}
+
 std::vector<AxisId> loop_axes(const Tensor& tensor) {
   std::vector<AxisId> axes;
   axes.reserve(tensor.loop.size());

@@ -106,12 +106,23 @@ enum class OpKind : std::uint8_t {
   Full,         ///< Shape `sizes`, filled with the operand: a scalar or a 0-d tensor.
   Iota,         ///< `sizes[0]` elements; element i is operand 0 + i x operand 1, both scalars.
   SegmentSet,   ///< A copy whose readers are in another kernel.
-  Reshape,      ///< The same elements in row-major order, in shape `sizes`; one may be -1.
+  Reshape,      ///< The same elements in row-major order, in shape `sizes`; one may be -1. Inference sets
+                ///< `dims` to the operand's dimensions that have no partner.
   Slice,        ///< `sizes`: start and end of each dimension, with Python's wrapping and clamping.
   Pad,          ///< `sizes`: before and after of each dimension, first one first. Operand 1 is the fill.
-  Cat,          ///< The operands joined along `dims[0]`.
-  Gather,       ///< Operand 0 looked up along `dims[0]` at operand 1, which has the result's shape.
-  Rank,         ///< Each element's place, from 0, in a stable sort along `dims[0]`; `dims[1]`: descending.
+  Cat,  ///< The operands joined along `dims[0]`. Once they are padded to the full size, `sizes` has the end
+        ///< of each one's range.
+  Gather,  ///< Operand 0 looked up along `dims[0]` at operand 1, which has the result's shape and may have
+           ///< further dimensions at the end.
+  Vector,  ///< The scalar operands, `sizes[0]` of them, as a 1-d tensor.
+  Rank,    ///< Each element's place, from 0, in a stable sort along `dims[0]`; `dims[1]`: descending.
+};
+
+/// That `low` is at most `high`, which is checked as soon as both are known.
+struct Requirement {
+  Scalar low;
+  Scalar high;
+  std::string_view complaint;  ///< A literal in which {0} and {1} stand for their values.
 };
 
 /// What computes a tensor. `OpKind` says which fields each kind uses.
@@ -124,6 +135,7 @@ struct Op {
   DataType operand_type = DataType::Float;
   int argument = -1;
   std::string label;  ///< The op's name as a user would write it, such as "broadcast_in_dim".
+  std::vector<Requirement> requirements;
 };
 
 /// A tensor, the op that defines it, and how it is scheduled.
@@ -186,6 +198,10 @@ std::vector<int> allocation_order(const Graph& graph, TensorId tensor);
 /// The strides in global memory, in elements: 0 for a broadcast, a product of extents where the layout
 /// promises contiguity, and otherwise a symbol.
 std::vector<Scalar> strides_of(const Graph& graph, TensorId tensor);
+
+/// Whether the axis is what a slice or a pad left of a dimension, with size 1. Consumers see it as a
+/// broadcast.
+bool is_single_element(const Graph& graph, TensorId tensor, AxisId axis);
 
 std::vector<AxisId> loop_axes(const Tensor& tensor);
 

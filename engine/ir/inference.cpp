@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "engine/ir/view_inference.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -21,6 +22,10 @@ class Inference {
       : graph_(graph), tensor_(tensor), op_(tensor.op), sizes_(sizes) {}
 
   void run() {
+    for (const auto& [low, high, complaint] : op_.requirements) {
+      if (sizes_.is_below(high, low))
+        throw bad_input(fmt::format(fmt::runtime(complaint), *sizes_.peek(low), *sizes_.peek(high)));
+    }
     switch (op_.kind) {
       case OpKind::Elementwise:
       case OpKind::SegmentSet: return set_root(elementwise_axes());
@@ -28,9 +33,16 @@ class Inference {
       case OpKind::Broadcast: return set_root(broadcast_axes());
       case OpKind::Squeeze: return set_root(squeezed_axes());
       case OpKind::Full:
+      case OpKind::Vector:
       case OpKind::Iota: return set_root(created_axes());
+      case OpKind::Reshape: return infer_reshape(graph_, tensor_, operand_axes(), sizes_);
+      case OpKind::Slice:
+      case OpKind::Pad: return infer_resize(graph_, tensor_, operand_axes(), sizes_);
+      case OpKind::Cat: return set_root(op_.sizes.empty() ? joined_axes() : elementwise_axes());
+      case OpKind::Gather: return set_root(real_axes(1));
+      case OpKind::Rank: return set_root(real_axes(0));
       case OpKind::Permute: return permute();
-      default: ensure(false, "the op has operands or sizes to infer from");
+      case OpKind::Input: ensure(false, "an input is added with its axes");
     }
   }
 
@@ -44,7 +56,40 @@ class Inference {
 
   [[nodiscard]] Axes operand_axes(int slot = 0) const {
     Axes axes;
-    for (const AxisId axis : dimensions(graph_, operand(slot))) axes.push_back(fresh_copy(graph_[axis]));
+    for (const AxisId axis : dimensions(graph_, operand(slot))) {
+      axes.push_back(is_single_element(graph_, operand(slot), axis) ? broadcast_axis()
+                                                                    : fresh_copy(graph_[axis]));
+    }
+    return axes;
+  }
+
+  /// For an op whose result varies along an axis even where this operand is only expanded.
+  [[nodiscard]] Axes real_axes(int slot) const {
+    Axes axes = operand_axes(slot);
+    for (IterDomain& axis : axes) {
+      if (axis.expanded_extent) axis = {.extent = axis.size()};
+    }
+    return axes;
+  }
+
+  Axes joined_axes() {
+    Axes axes = real_axes(0);
+    const int joined = op_.dims[0];
+    for (int slot = 1; slot < length(op_.operands); ++slot) {
+      const Axes next = operand_axes(slot);
+      for (int dim = 0; dim < length(axes); ++dim) {
+        if (dim == joined) continue;
+        axes[dim].extent = sizes_.require_equal(
+            axes[dim].extent, next[dim].size(), [&](std::int64_t first, std::int64_t second) {
+              return fmt::format(
+                  "cat along dimension {} needs the other sizes to agree, but {} has size {} in dimension {} "
+                  "and {} has {}",
+                  joined, operand_name(0), first, dim, operand_name(slot), second);
+            });
+      }
+      axes[joined] = {.extent = axes[joined].extent + next[joined].size()};
+    }
+    if (!sizes_.peek(axes[joined].extent)) axes[joined].extent = unsettled_size(graph_, joined);
     return axes;
   }
 
@@ -52,11 +97,6 @@ class Inference {
     tensor_.root.clear();
     for (const IterDomain& axis : axes) tensor_.root.push_back(graph_.axes.add(axis));
     tensor_.logical = tensor_.root;
-  }
-
-  /// Stands for a size that only concretisation can tell.
-  [[nodiscard]] Scalar unsettled_size(int dim) const {
-    return Scalar::symbol({Symbol::Kind::TensorSize, graph_.tensors.size(), dim});
   }
 
   Axes elementwise_axes() {
@@ -122,8 +162,9 @@ class Inference {
             index_of(op_.dims, dim), operand_name(0), from, to);
       });
       (axis.expanded_extent ? *axis.expanded_extent : axis.extent) =
-          sizes_.is_complete() || agreed.is_constant() || is_input_size(axis.size()) ? agreed
-                                                                                     : unsettled_size(dim);
+          sizes_.is_complete() || agreed.is_constant() || is_input_size(axis.size())
+              ? agreed
+              : unsettled_size(graph_, dim);
     }
     return axes;
   }

@@ -31,11 +31,17 @@ void change_scalars(Graph& graph, const std::function<void(Scalar&)>& change) {
   for (Transform& transform : graph.transforms) {
     for (Scalar* parameter : {&transform.factor, &transform.left, &transform.right}) change(*parameter);
   }
-  for (Tensor& tensor : graph.tensors) {
-    for (Scalar& size : tensor.op.sizes) change(size);
-    for (Operand& operand : tensor.op.operands) {
-      if (auto* scalar = std::get_if<Scalar>(&operand)) change(*scalar);
-    }
+  for (Tensor& tensor : graph.tensors) change_scalars(tensor.op, change);
+}
+
+void change_scalars(Op& op, const std::function<void(Scalar&)>& change) {
+  for (Scalar& size : op.sizes) change(size);
+  for (Operand& operand : op.operands) {
+    if (auto* scalar = std::get_if<Scalar>(&operand)) change(*scalar);
+  }
+  for (Requirement& requirement : op.requirements) {
+    change(requirement.low);
+    change(requirement.high);
   }
 }
 

@@ -30,5 +30,6 @@ Graph with_unique_names(Graph graph);
 
 /// Calls `change` on every scalar in the graph.
 void change_scalars(Graph& graph, const std::function<void(Scalar&)>& change);
+void change_scalars(Op& op, const std::function<void(Scalar&)>& change);
 
 }  // namespace fusestep

@@ -114,7 +114,8 @@ std::string op_text(const Graph& graph, TensorId tensor) {
     const auto* producer = std::get_if<TensorId>(&operand);
     arguments.push_back(producer != nullptr ? graph[*producer].name : to_string(std::get<Scalar>(operand)));
   }
-  if (!op.sizes.empty() && op.label != "broadcast" && op.kind != OpKind::Squeeze) {
+  if (!op.sizes.empty() && op.label != "broadcast" && op.kind != OpKind::Squeeze &&
+      op.kind != OpKind::Vector) {
     arguments.push_back("[" + joined(op.sizes, [](const Scalar& size) { return to_string(size); }) + "]");
   }
   if (!op.dims.empty() && op.kind != OpKind::Reshape && op.label != "expand") {

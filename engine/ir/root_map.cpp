@@ -7,7 +7,8 @@ namespace fusestep {
 AxisPairs root_map(const Graph& graph, TensorId consumer, int slot) {
   const Op& op = graph[consumer].op;
   const std::vector<AxisId>& root = graph[consumer].root;
-  const std::vector<AxisId> axes = dimensions(graph, std::get<TensorId>(op.operands[slot]));
+  const TensorId producer = std::get<TensorId>(op.operands[slot]);
+  const std::vector<AxisId> axes = dimensions(graph, producer);
   AxisPairs pairs;
   if (op.kind == OpKind::Gather && slot == 0) return pairs;
   for (int dim = 0; dim < length(axes); ++dim) {
@@ -19,6 +20,7 @@ AxisPairs root_map(const Graph& graph, TensorId consumer, int slot) {
       pairs.emplace_back(axes[dim], root[dim]);
     }
   }
+  std::erase_if(pairs, [&](const auto& pair) { return is_single_element(graph, producer, pair.first); });
   return pairs;
 }
 

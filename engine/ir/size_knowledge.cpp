@@ -15,7 +15,12 @@ bool SizeKnowledge::is(const Scalar& size, std::int64_t value) {
 bool SizeKnowledge::is_negative(const Scalar& size) {
   const Symbol* symbol = size.as_symbol();
   if (symbol != nullptr && symbol->kind == Symbol::Kind::Size) return false;
-  return is_complete() ? sizes_->at_most(size, -1, "it settles a shape") : size.integer().value_or(0) < 0;
+  return is_below(size, 0);
+}
+
+bool SizeKnowledge::is_below(const Scalar& size, const Scalar& limit) {
+  if (is_complete()) return !sizes_->at_most(limit, size, "it settles a shape");
+  return size.is_constant() && limit.is_constant() && size.integer() < limit.integer();
 }
 
 Scalar SizeKnowledge::require_equal(const Scalar& left, const Scalar& right,

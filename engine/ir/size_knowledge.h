@@ -25,6 +25,7 @@ class SizeKnowledge {
   /// False while it is unknown.
   bool is(const Scalar& size, std::int64_t value);
   bool is_negative(const Scalar& size);
+  bool is_below(const Scalar& size, const Scalar& limit);
 
   /// Throws bad input with the complaint's text if the two are known to differ. Otherwise returns the one
   /// that says more, and remembers that they agree.

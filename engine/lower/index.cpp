@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/ir/host_math.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -140,6 +141,27 @@ Interval IndexAlgebra::range(const Index& index) const {
     Interval product{static_cast<double>(term.coefficient), static_cast<double>(term.coefficient)};
     for (const AtomId atom : term.atoms) product = product * atoms_[atom].range;
     sum = {sum.low + product.low, sum.high + product.high};
+  }
+  return sum;
+}
+
+std::int64_t IndexAlgebra::sample(const Index& index, double share) const {
+  const auto value_of = [&](const Atom& atom) {
+    const std::int64_t left = sample(atom.left, share);
+    const std::int64_t right = sample(atom.right, share);
+    switch (atom.kind) {
+      case Atom::Kind::Parameter: return sizes_->shown(atom.value);
+      case Atom::Kind::Div: return host::truncating_div(left, right);
+      case Atom::Kind::Mod: return right == 0 ? left : left % right;
+      case Atom::Kind::CeilDiv: return host::ceiling_div(left, right);
+      default: return static_cast<std::int64_t>(share * static_cast<double>(right - 1));
+    }
+  };
+  std::int64_t sum = 0;
+  for (const Term& term : index.terms) {
+    std::int64_t product = term.coefficient;
+    for (const AtomId atom : term.atoms) product *= value_of(atoms_[atom]);
+    sum += product;
   }
   return sum;
 }

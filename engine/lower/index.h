@@ -102,6 +102,10 @@ class IndexAlgebra {
   bool is_multiple(const Index& index, std::int64_t factor);
   [[nodiscard]] Interval range(const Index& index) const;
 
+  /// The value with the present sizes, where each loop and launch index is `share` of the way to its last
+  /// step.
+  [[nodiscard]] std::int64_t sample(const Index& index, double share) const;
+
   /// The first suggestion stays. The index of a vector's first lane is named after that of any lane.
   void suggest_name(const Index& index, const std::string& name);
   [[nodiscard]] const Atoms& atoms() const { return atoms_; }

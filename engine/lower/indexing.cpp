@@ -1,5 +1,6 @@
 #include "engine/lower/indexing.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "engine/ir/printer.h"
@@ -89,7 +90,17 @@ Index Indexer::global_offset(TensorId tensor, const std::vector<Index>& indices)
   Index offset;
   for (int dim = 0; dim < length(indices); ++dim)
     offset = offset + indices[dim] * algebra_.size(strides[dim]);
-  return algebra_.recombine(offset);
+  Index simplified = algebra_.recombine(offset);
+  // The flags say that the dimensions on both sides of an expanded one are contiguous, and in memory they
+  // are. But a loop that merges all three does not step through memory evenly, so its divisions must stay.
+  const auto is_expanded = [&](AxisId axis) { return graph_[axis].expanded_extent.has_value(); };
+  if (simplified != offset && std::ranges::any_of(graph_[tensor].logical, is_expanded)) {
+    for (const double share : {0.37, 0.71, 1.0}) {
+      ensure(algebra_.sample(simplified, share) == algebra_.sample(offset, share),
+             "a merge across an expanded dimension is not taken for contiguous");
+    }
+  }
+  return simplified;
 }
 
 Team Indexer::team(const std::array<ParallelType, 3>& all, const std::vector<ParallelType>& members) {

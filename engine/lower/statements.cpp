@@ -67,11 +67,14 @@ void StatementMaker::add_sources(Statement& statement, const Position& position)
     } else {
       statement.sources.push_back({indexer_.operand_element(tensor, slot, position)});
     }
-    if (op.kind == OpKind::Cat && slot + 1 < length(op.operands)) {
-      const auto before_end = algebra_.less(index_along(op.dims[0]), algebra_.size(op.sizes[slot]));
+    if ((op.kind == OpKind::Cat || op.kind == OpKind::Vector) && slot + 1 < length(op.operands)) {
+      const auto before_end = op.kind == OpKind::Cat
+                                  ? algebra_.less(index_along(op.dims[0]), algebra_.size(op.sizes[slot]))
+                                  : algebra_.less(index_along(0), slot + 1);
       if (before_end) statement.sources.back().when = {*before_end};
     }
   }
+  if (op.operands.empty()) statement.sources.push_back({Scalar(0)});  // A vector of no elements.
   if (op.kind == OpKind::Iota) statement.sources.push_back({index_along(0)});
   if (op.kind == OpKind::Pad) statement.sources[0].when = position.inside_operand;
   if (op.kind == OpKind::Gather) add_lookup(statement, position);
@@ -86,7 +89,7 @@ void StatementMaker::add_lookup(Statement& statement, const Position& position) 
                       tensor.position, "leave this fusion to the automatic schedulers, which cut it there");
   }
   const int looked_up = tensor.op.dims[0];
-  std::vector<Index> indices(tensor.root.size());
+  std::vector<Index> indices(graph_[table].logical.size());
   for (int dim = 0; dim < length(indices); ++dim) {
     if (dim != looked_up && !graph_[tensor.root[dim]].is_broadcast())
       indices[dim] = position.indices.at(tensor.root[dim]);

@@ -1,1 +1,3 @@
-fusestep_library(passes SOURCES check_inputs.cpp concretize.cpp rebuild.cpp simplify.cpp USES fusestep_trace)
+fusestep_library(passes
+  SOURCES check_inputs.cpp concretize.cpp dynamic_to_static.cpp rebuild.cpp simplify.cpp spell_out.cpp
+  USES fusestep_trace)

@@ -6,8 +6,9 @@
 #include <algorithm>
 
 #include "engine/ir/printer.h"
+#include "engine/ir/resolution.h"
 #include "engine/ir/root_map.h"
-#include "engine/passes/rebuild.h"
+#include "engine/passes/spell_out.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -20,6 +21,7 @@ Scalar settled(const Scalar& scalar, const Graph& graph, const std::vector<std::
     Symbol symbol = *leaf.as_symbol();
     if (symbol.kind == Symbol::Kind::TensorSize)
       return shape_of(graph, counterpart[TensorId{symbol.owner}])[symbol.index];
+    if (symbol.kind == Symbol::Kind::TensorElement) return leaf;  // A kernel has computed it.
     symbol.owner_name = argument_names.at(symbol.owner);
     return Scalar::symbol(std::move(symbol), leaf.type());
   });
@@ -36,16 +38,18 @@ class Concretizer {
     for (const TensorId tensor : script_.tensors.ids()) result_.tensors.add(add(tensor));
     for (const GraphOutput& output : script_.outputs) add_output(output);
     result_.graph = rebuild_.finish();
+    record_resolutions(result_.graph);
     return std::move(result_);
   }
 
  private:
-  void record(TensorId tensor, std::string action, std::string reason) {
+  void record(TensorId tensor, std::string action, std::string reason, std::optional<Rewrite> rewrite = {}) {
     trace_.add({.stage = Stage::Concrete,
                 .action = std::move(action),
                 .reason = std::move(reason),
                 .subjects = {subject(graph_, tensor)},
-                .position = graph_[tensor].position});
+                .position = graph_[tensor].position,
+                .rewrite = std::move(rewrite)});
   }
 
   TensorId add(TensorId old) {
@@ -61,7 +65,8 @@ class Concretizer {
         continue;
       record(tensor, "settle axis",
              fmt::format("dimension {} of {} has size {} with these inputs, so it becomes the {} axis {}",
-                         dim, graph_[tensor].name, size, name_of(axis.kind), axis_text(graph_, after[dim])));
+                         dim, graph_[tensor].name, size, name_of(axis.kind), axis_text(graph_, after[dim])),
+             Rewrite{loop_text(script_, old), loop_text(graph_, tensor)});
     }
     for (const auto& [left, right] : std::span(rebuild_.sizes.equalities()).subspan(known)) {
       if (!reported_.insert(std::minmax(left, right)).second) continue;
@@ -91,12 +96,58 @@ class Concretizer {
 
   TensorId add_op(TensorId old) {
     Tensor tensor = rebuild_.draft(old);
-    for (Scalar& size : tensor.op.sizes) size = settled(size, graph_, result_.argument_names, rebuild_);
-    for (Operand& operand : tensor.op.operands) {
-      if (auto* scalar = std::get_if<Scalar>(&operand))
-        *scalar = settled(*scalar, graph_, result_.argument_names, rebuild_);
+    change_scalars(tensor.op, [&](Scalar& scalar) {
+      scalar = settled(scalar, graph_, result_.argument_names, rebuild_);
+    });
+    const std::optional<std::string> why = spell_out(rebuild_, tensor);
+    const TensorId added = rebuild_.add(old, std::move(tensor));
+    if (why) {
+      record(added, "spell out", fmt::format("{} is rewritten: {}", graph_[added].name, *why),
+             Rewrite{op_text(script_, old), op_text(graph_, added)});
+    } else if (graph_[added].op.kind == OpKind::Reshape || graph_[added].op.kind == OpKind::Slice ||
+               graph_[added].op.kind == OpKind::Pad) {
+      record_transforms(old, added);
     }
-    return rebuild_.add(old, std::move(tensor));
+    return added;
+  }
+
+  void record_transforms(TensorId old, TensorId added) {
+    const Tensor& tensor = graph_[added];
+    std::vector<std::string> transforms;
+    for (const TransformId id : transforms_leading_to(graph_, tensor.logical))
+      transforms.push_back(transform_text(graph_, id));
+    const std::string how =
+        transforms.empty() ? "no transform" : fmt::format("{}", fmt::join(transforms, ", "));
+    record(added, "settle " + tensor.op.label,
+           fmt::format("{} goes from sizes {} to {} by {}", tensor.name,
+                       bindings_.integers(shape_of(graph_, std::get<TensorId>(tensor.op.operands[0]))),
+                       bindings_.integers(shape_of(graph_, added)), how),
+           Rewrite{op_text(script_, old), fmt::format("{} -> {} -> {}", axis_names(graph_, tensor.root), how,
+                                                      loop_text(graph_, added))});
+  }
+
+  /// Once for each broadcast, at the tensor where it first appears.
+  void record_resolutions(const Graph& graph) {
+    const auto extents = resolved_extents(graph);
+    for (const TensorId id : graph.tensors.ids()) {
+      std::vector<AxisId> fresh = graph[id].root;
+      for (const TensorId producer : producers(graph[id])) {
+        for (const auto& pair : root_map(graph, id, slots_of(graph, id, producer)[0]))
+          std::erase(fresh, pair.second);
+      }
+      for (const AxisId axis : fresh) {
+        if (extents[axis].empty()) continue;
+        trace_.add(
+            {.stage = Stage::Concrete,
+             .action = "resolve broadcast",
+             .reason = fmt::format(
+                 "{}'s broadcast {} is stretched to {}{}", graph[id].name, axis_name(graph, axis),
+                 fmt::join(bindings_.integers(extents[axis]), " and to "),
+                 extents[axis].size() > 1 ? " in different branches, so no one loop can serve them all" : ""),
+             .subjects = {subject(graph, id)},
+             .position = graph[id].position});
+      }
+    }
   }
 
   /// Whether the axis was expanded and then only moved about, so that an output has stride 0 there. After
@@ -104,8 +155,9 @@ class Concretizer {
   [[nodiscard]] bool is_view_of_expansion(TensorId tensor, AxisId axis) const {
     const Op& op = graph_[tensor].op;
     if (op.kind == OpKind::Input) return true;
-    if (op.kind == OpKind::Reduce || (op.kind == OpKind::Elementwise && op.function->name != "set"))
-      return false;
+    const bool only_moves = op.kind == OpKind::Broadcast || op.kind == OpKind::Permute ||
+                            op.kind == OpKind::Squeeze || op.kind == OpKind::SegmentSet;
+    if (!only_moves && !(op.kind == OpKind::Elementwise && op.function->name == "set")) return false;
     for (const auto& [theirs, ours] : root_map(graph_, tensor, 0)) {
       if (ours == axis && graph_[theirs].expanded_extent)
         return is_view_of_expansion(std::get<TensorId>(op.operands[0]), theirs);

@@ -14,6 +14,10 @@ class Rebuild {
   Rebuild(const Graph& old_graph, GuardedSizes& guarded)
       : old(old_graph), sizes(guarded), names_(old_graph), new_ids_(old_graph.tensors.size()) {}
 
+  /// With only the constants known.
+  explicit Rebuild(const Graph& old_graph)
+      : old(old_graph), names_(old_graph), new_ids_(old_graph.tensors.size()) {}
+
   const Graph& old;
   Graph graph;
   SizeKnowledge sizes;

@@ -80,13 +80,14 @@ Array broadcast(const Array& operand, const std::vector<int>& dims, Shape sizes)
 }
 
 Array squeeze(const Array& operand, const std::vector<int>& dims) {
-  const Shape stored = compact(operand).sizes;
+  // Concretisation has checked that each dropped dimension has size 1 or is expanded, so element 0 stands for
+  // all.
   Array view = bare_view(operand);
   for (int dim = 0; dim < operand.rank(); ++dim) {
     if (!contains(dims, dim)) {
       add_dimension(view, operand, dim);
-    } else if (stored[dim] != 1) {
-      throw bad_input(fmt::format("dimension {} has size {} and cannot be squeezed", dim, stored[dim]));
+    } else if (operand.sizes[dim] == 0) {
+      throw bad_input(fmt::format("dimension {} has size 0 and cannot be squeezed", dim));
     }
   }
   return view;
@@ -171,8 +172,9 @@ Array cat(const std::vector<Array>& operands, int dim, DataType type) {
 }
 
 Array gather(const Array& operand, const Array& indices, int dim) {
-  ensure(operand.rank() == indices.rank(), "a gather's indices have its operand's rank");
+  ensure(operand.rank() <= indices.rank(), "a gather's indices have at least its operand's rank");
   Shape strides = operand.strides;
+  strides.resize(indices.sizes.size());
   for (int each = 0; each < operand.rank(); ++each) {
     if (each == dim || operand.sizes[each] == 1) {
       strides[each] = 0;

@@ -73,6 +73,7 @@ class Evaluator {
       case OpKind::Full: return stretch(operands.at(0), sizes);
       case OpKind::Iota:
         return iota(sizes.at(0), element(operands.at(0), 0), element(operands.at(1), 0), type);
+      case OpKind::Vector: return vector_of(operands, type);
       case OpKind::SegmentSet: return operands.at(0);
       case OpKind::Reshape: return reshape(operands.at(0), sizes);
       case OpKind::Slice: return slice(operands.at(0), sizes);
@@ -83,6 +84,11 @@ class Evaluator {
       case OpKind::Rank: return sort_rank(operands.at(0), op.dims.at(0), op.dims.at(1) != 0, type);
     }
     throw fault(fmt::format("the reference does not know the op {}", op.label));
+  }
+
+  static Array vector_of(std::vector<Array> entries, DataType type) {
+    for (Array& entry : entries) entry = stretch(entry, {1});
+    return entries.empty() ? stretch(constant(std::int64_t{0}, type), {0}) : cat(entries, 0, type);
   }
 
   [[nodiscard]] Array array_of(const Operand& operand) const {

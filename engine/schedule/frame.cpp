@@ -23,10 +23,14 @@ class FrameFinder {
     for (const TensorId tensor : flow_.order) {
       if (graph_[tensor].op.kind == OpKind::Reduce) frame_.reductions.push_back(tensor);
     }
+    std::optional<Regions> regions = find_regions(graph_, flow_);
+    if (!regions)
+      return "reshapes, slices and pads would need the same tensors computed again too many times";
+    frame_.regions = std::move(*regions);
     choose_reference();
     for (const TensorId tensor : flow_.order) {
-      for (const auto check :
-           {&FrameFinder::requested_cut, &FrameFinder::other_reduction, &FrameFinder::uncovered_axis}) {
+      for (const auto check : {&FrameFinder::requested_cut, &FrameFinder::needed_elsewhere,
+                               &FrameFinder::other_reduction, &FrameFinder::uncovered_axis}) {
         if (Refusal refusal = (this->*check)(tensor)) return *refusal;
       }
     }
@@ -38,8 +42,14 @@ class FrameFinder {
  private:
   [[nodiscard]] std::vector<AxisId> real_axes(TensorId tensor) const {
     std::vector<AxisId> axes = graph_[tensor].logical;
-    std::erase_if(axes, [&](AxisId axis) { return graph_[axis].is_broadcast(); });
+    std::erase_if(axes, [&](AxisId axis) {
+      return graph_[axis].is_broadcast() || is_single_element(graph_, tensor, axis);
+    });
     return axes;
+  }
+
+  [[nodiscard]] bool is_in_frame(TensorId tensor) const {
+    return contains(frame_.regions[tensor], kFrameRegion);
   }
 
   /// The reference's axis of the same class; invalid if it has none.
@@ -61,6 +71,19 @@ class FrameFinder {
     return fmt::format("the script asks for a cut after {} with segment_set", graph_[tensor].name);
   }
 
+  [[nodiscard]] Refusal needed_elsewhere(TensorId tensor) const {
+    const Op& op = graph_[tensor].op;
+    if (op.kind == OpKind::Gather && !graph_[std::get<TensorId>(op.operands[0])].is_input()) {
+      return fmt::format("{} may look up any element of {}, which must therefore be complete in memory",
+                         graph_[tensor].name, graph_[std::get<TensorId>(op.operands[0])].name);
+    }
+    if (op.kind != OpKind::Reduce || frame_.regions[tensor] == std::vector{kFrameRegion}) return std::nullopt;
+    return fmt::format(
+        "the reduction {} passes through a reshape, a slice or a pad, so another thread would need its "
+        "result",
+        graph_[tensor].name);
+  }
+
   [[nodiscard]] Refusal other_reduction(TensorId tensor) const {
     if (graph_[tensor].op.kind != OpKind::Reduce) return std::nullopt;
     const std::vector<AxisId> axes = real_axes(tensor);
@@ -79,9 +102,9 @@ class FrameFinder {
 
   [[nodiscard]] Refusal uncovered_axis(TensorId tensor) const {
     std::vector<AxisId> covering;
-    for (const AxisId axis : real_axes(tensor)) {
-      const AxisId cover = in_reference(axis);
-      if (!cover.valid()) {
+    for (const AxisId axis : frame_.regions[tensor].empty() ? std::vector<AxisId>() : real_axes(tensor)) {
+      const AxisId cover = frame_.classes[axis];
+      if (is_in_frame(tensor) && !in_reference(axis).valid()) {
         return fmt::format("no tensor spans all axes: {} has {}, which {} lacks", graph_[tensor].name,
                            axis_text(graph_, axis), graph_[frame_.reference].name);
       }
@@ -101,7 +124,8 @@ class FrameFinder {
     TensorId leader = frame_.reference;
     const size_t count = real_axes(leader).size();
     for (const TensorId tensor : frame_.reductions.empty() ? std::vector<TensorId>() : flow_.order) {
-      if (leader == frame_.reference && graph_[tensor].is_input() && real_axes(tensor).size() == count)
+      if (leader == frame_.reference && graph_[tensor].is_input() && is_in_frame(tensor) &&
+          real_axes(tensor).size() == count)
         leader = tensor;
     }
     std::vector<AxisId> axes = graph_[leader].logical;
@@ -110,7 +134,7 @@ class FrameFinder {
                              [&](int dim) { return graph_[leader].logical[dim]; });
     }
     for (const AxisId axis : axes) {
-      if (graph_[axis].is_broadcast()) continue;
+      if (!contains(real_axes(leader), axis)) continue;
       frame_.is_inner = graph_[in_reference(axis)].is_reduction();
       (frame_.is_inner ? frame_.reduced : frame_.kept).push_back(in_reference(axis));
     }

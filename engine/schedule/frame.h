@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/schedule/regions.h"
 #include "engine/transform/axis_classes.h"
 
 namespace fusestep {
@@ -12,6 +13,7 @@ namespace fusestep {
 /// that has them all. Whatever is done to the reference's loops can then be done to every tensor's.
 struct Frame {
   AxisClasses classes;
+  Regions regions;
   TensorId reference;  ///< The first reduction, or else an output.
   std::vector<TensorId> reductions;
 

@@ -33,7 +33,8 @@ std::optional<std::string> refusal(const Planning& planning) {
 
 void schedule(Scheduling to, const Planning& planning) {
   const Frame& frame = planning.frame;
-  const VectorPlan vectors = plan_vectors(to, planning, frame.reduced);
+  ReferenceSchedule reference(to, planning);
+  const VectorPlan& vectors = reference.vectors;
   const std::int64_t row =
       planning.sizes.magnitude(extent_of(planning.graph, frame.reduced), "it shapes the block");
   const std::int64_t row_vectors = std::max<std::int64_t>(row / vectors.width, 1);
@@ -43,7 +44,6 @@ void schedule(Scheduling to, const Planning& planning) {
       kBestThreads * batch / row_vectors, 1,
       planning.sizes.magnitude(extent_of(planning.graph, frame.kept), "it shapes the block"));
 
-  ReferenceSchedule reference(to, frame);
   const AxisId lanes =
       reference.peel(reference.reduced, vectors.width, "each thread reads a vector at a time");
   const AxisId held = reference.peel_outer(
@@ -53,8 +53,7 @@ void schedule(Scheduling to, const Planning& planning) {
       reference.peel(reference.kept, rows, fmt::format("rows are short, so {} of them fill a block", rows));
   using enum ParallelType;
   reference.finish(
-      {{reference.kept, BIDx}, {y, TIDy}, {reference.reduced, TIDx}, {held, Unroll}, {lanes, Unroll}},
-      vectors);
+      {{reference.kept, BIDx}, {y, TIDy}, {reference.reduced, TIDx}, {held, Unroll}, {lanes, Unroll}});
 }
 
 }  // namespace

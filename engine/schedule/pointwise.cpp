@@ -18,7 +18,8 @@ std::optional<std::string> refusal(const Planning& planning) {
 }
 
 void schedule(Scheduling to, const Planning& planning) {
-  const VectorPlan vectors = plan_vectors(to, planning, planning.frame.kept);
+  ReferenceSchedule reference(to, planning);
+  const VectorPlan& vectors = reference.vectors;
   const std::int64_t resident_threads =
       planning.target.multiprocessors * planning.target.threads_per_multiprocessor;
   const bool can_unroll =
@@ -26,7 +27,6 @@ void schedule(Scheduling to, const Planning& planning) {
       !planning.sizes.at_most(extent_of(planning.graph, planning.frame.kept),
                               resident_threads * kElementsInFlight, "it decides on unrolling");
 
-  ReferenceSchedule reference(to, planning.frame);
   AxisId blocks = reference.kept;
   const AxisId lanes = reference.peel(blocks, vectors.width, "one vector for each thread");
   const AxisId threads = reference.peel(blocks, kThreads, "a block has 128 threads");
@@ -34,7 +34,7 @@ void schedule(Scheduling to, const Planning& planning) {
       reference.peel(blocks, can_unroll ? kElementsInFlight / vectors.width : 1,
                      "the vectors are narrow, and there are enough of them to give each thread several");
   using enum ParallelType;
-  reference.finish({{blocks, BIDx}, {unrolled, Unroll}, {threads, TIDx}, {lanes, Unroll}}, vectors);
+  reference.finish({{blocks, BIDx}, {unrolled, Unroll}, {threads, TIDx}, {lanes, Unroll}});
 }
 
 }  // namespace

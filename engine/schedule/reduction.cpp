@@ -37,12 +37,12 @@ AxisId peel_blocks(ReferenceSchedule& reference, const Target& target, std::int6
 
 void schedule(Scheduling to, const Planning& planning) {
   const Frame& frame = planning.frame;
-  const VectorPlan vectors = plan_vectors(to, planning, frame.is_inner ? frame.reduced : frame.kept);
+  ReferenceSchedule reference(to, planning);
+  const VectorPlan& vectors = reference.vectors;
   const std::int64_t kept =
       planning.sizes.magnitude(extent_of(planning.graph, frame.kept), "it shapes the block");
   const std::int64_t reduced =
       planning.sizes.magnitude(extent_of(planning.graph, frame.reduced), "it shapes the block");
-  ReferenceSchedule reference(to, frame);
   using enum ParallelType;
 
   if (frame.is_inner) {
@@ -62,8 +62,7 @@ void schedule(Scheduling to, const Planning& planning) {
                       {parts, BIDy},
                       {x, TIDx},
                       {reference.reduced, Serial},
-                      {lanes, Unroll}},
-                     vectors);
+                      {lanes, Unroll}});
     return;
   }
   const std::int64_t column_vectors = std::max<std::int64_t>(kept / vectors.width, 1);
@@ -80,8 +79,7 @@ void schedule(Scheduling to, const Planning& planning) {
                     {parts, BIDy},
                     {y, TIDy},
                     {reference.reduced, Serial},
-                    {lanes, Unroll}},
-                   vectors);
+                    {lanes, Unroll}});
 }
 
 }  // namespace

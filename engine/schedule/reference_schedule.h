@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string_view>
 #include <vector>
 
+#include "engine/schedule/scheduler.h"
 #include "engine/schedule/vectorization.h"
 
 namespace fusestep {
@@ -12,9 +12,11 @@ namespace fusestep {
 /// axes; `finish` spreads them over the fusion.
 class ReferenceSchedule {
  public:
-  /// Caches the inputs and outputs, since only a copy can be vectorized, and merges the reference's kept axes
-  /// into one loop and its reduced axes into another.
-  ReferenceSchedule(Scheduling to, const Frame& frame);
+  /// Caches the inputs and outputs, since only a copy can be vectorized, plans the vectors, and merges the
+  /// reference's kept axes into one loop and its reduced axes into another.
+  ReferenceSchedule(Scheduling to, const Planning& planning);
+
+  VectorPlan vectors;
 
   AxisId kept;     ///< Invalid if there are no such axes.
   AxisId reduced;  ///< The same.
@@ -27,16 +29,17 @@ class ReferenceSchedule {
 
   /// Nests and binds `loops` as they are listed, leaving out invalid axes; then propagates, vectorizes and
   /// inlines. If vectors are planned, the last loop is theirs.
-  void finish(std::vector<LoopAxis> loops, const VectorPlan& vectors);
+  void finish(std::vector<LoopAxis> loops);
 
  private:
   [[nodiscard]] int place_of(AxisId axis) const;
   AxisId merge_all(const std::vector<AxisId>& axes, std::string_view why);
-  void vectorize(const VectorPlan& vectors, int lanes_loop);
+  void follow_views(IdVector<TensorId, std::vector<int>>& loops);
+  void vectorize(const IdVector<TensorId, std::vector<int>>& loops, int lanes_loop);
 
   Scheduling to_;
   TensorId reference_;
-  std::map<TensorId, TensorId> copies_;  // For each input and output, the tensor that moves it.
+  std::vector<TensorId> behind_views_;
 };
 
 }  // namespace fusestep

@@ -2,21 +2,25 @@
 
 #include <map>
 
-#include "engine/schedule/scheduler.h"
+#include "engine/ir/bindings.h"
+#include "engine/transform/scheduling.h"
 
 namespace fusestep {
 
-/// How many elements each input and output can move in one access.
+/// How many elements each load and each store can move in one access.
 struct VectorPlan {
   std::int64_t width = 1;  ///< The widest; the reference is split by it.
   std::map<TensorId, std::int64_t> widths;
 };
 
-/// For a reference whose innermost loop merges `inner`, slowest axis first. Each tensor's width is a step.
+/// For a fusion with cached inputs and outputs, whose reference merges the axes `inner`, slowest first, into
+/// its innermost loop. `behind_views` comes from `separate_regions`. Each width is a step.
 ///
 /// A tensor allows a width that divides its *run*, the inner dimensions that are contiguous and merged in the
 /// same order, and every stride outside the run, and its storage offset. Rows of 32 that lie 34 apart
-/// allow 2.
-VectorPlan plan_vectors(Scheduling to, const Planning& planning, const std::vector<AxisId>& inner);
+/// allow 2. Behind a view the run is one dimension, and the width must also divide each extent and offset on
+/// the way there.
+VectorPlan plan_vectors(Scheduling to, GuardedSizes& sizes, const std::vector<AxisId>& inner,
+                        const std::vector<TensorId>& behind_views);
 
 }  // namespace fusestep

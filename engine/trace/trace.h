@@ -50,6 +50,12 @@ struct ReplayEvent {
   AxisPairs pairs;  ///< The model's axis, then the target's.
 };
 
+/// An op as it was and as a pass left it.
+struct Rewrite {
+  std::string before;
+  std::string after;
+};
+
 /// One decision and its reason.
 struct Step {
   Stage stage = Stage::Graph;
@@ -60,6 +66,7 @@ struct Step {
   std::vector<AxisId> axes;  ///< The axes that it made or is about.
   std::optional<ReplayEvent> replay;
   SourcePosition position;
+  std::optional<Rewrite> rewrite;
 
   int parent = -1;   ///< The step that this one is a part of.
   int depth = 0;     ///< How many ancestors it has.

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "engine/frontend/fusion_ops.h"
+#include "engine/ir/shape_ops.h"
 
 namespace fusestep::nvfuser {
 namespace {
@@ -83,7 +84,7 @@ std::vector<TensorId> OpArguments::tensors(std::string_view name) const {
 }
 
 std::vector<Scalar> OpArguments::sizes(std::string_view name) const {
-  if (is_tensor(name)) throw definition_->lacks("a tensor as a shape", (*this)[name].position);
+  if (is_tensor(name)) return shape_ops::sizes_in(definition_->builder, tensor(name));
   std::vector<Scalar> entries;
   for (const Given& entry : (*this)[name].per_dimension()) entries.push_back(definition_->scalar(entry));
   return entries;
