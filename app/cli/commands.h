@@ -36,6 +36,8 @@ struct Options {
   std::string screenshot;
 };
 
+DeviceChoice chosen_device(const Options& options);
+
 int run_command(const Options& options, const Document& document);
 int ir_command(const Options& options, const Document& document);
 int segments_command(const Options& options, const Document& document);

@@ -9,25 +9,21 @@
 namespace fusestep::cli {
 namespace {
 
-std::vector<int> chosen_segments(const Options& options, const Document& document) {
-  const Compilation& compilation = document.compilation;
-  if (!compilation.segmentation) require_stage(document, false);
-  const int count = length(compilation.segmentation->segments);
+std::vector<int> chosen_segments(const Options& options, const Document& document, const SegmentList& list) {
   if (!options.segment) {
-    require_stage(document, !compilation.error);
-    std::vector<int> all;
-    for (int index = 0; index < count; ++index) all.push_back(index);
-    return all;
+    require_stage(document, !document.compilation.error);
+    return list.launch_order();
   }
-  const int index = *options.segment;
-  require_segment(compilation, index);
+  list.require(*options.segment);
+  const ListedSegment& listed = list.segments[*options.segment];
   require_stage(document,
-                index < length(compilation.segments) && !compilation.segments[index].cuda.text.empty());
-  return {index};
+                listed.index < length(listed.compilation->segments) && !listed.compiled().cuda.text.empty());
+  return {*options.segment};
 }
 
-JsonText kernel_json(const Compilation& compilation, int index) {
-  const CompiledSegment& segment = compilation.segments[index];
+JsonText kernel_json(const ListedSegment& listed, int index) {
+  const Compilation& compilation = *listed.compilation;
+  const CompiledSegment& segment = listed.compiled();
   const LaunchPlan& plan = segment.launch;
   return JsonText::object(
       {{"segment", index},
@@ -41,23 +37,25 @@ JsonText kernel_json(const Compilation& compilation, int index) {
 }  // namespace
 
 int cuda_command(const Options& options, const Document& document) {
-  const Compilation& compilation = document.compilation;
-  const std::vector<int> segments = chosen_segments(options, document);
+  if (!document.compilation.segmentation) require_stage(document, false);
+  const SegmentList list(document.compilation);
+  const std::vector<int> segments = chosen_segments(options, document, list);
   if (segments.empty()) print_note(document, {"no kernel is needed: each output is empty or is an input"});
 
   std::string text;
   JsonText kernels = JsonText::array();
   for (const int index : segments) {
-    const std::string code = options.ptx
-                                 ? compile_kernel(compilation, index, {}, NvrtcOptions().architecture).ptx
-                                 : compilation.segments[index].cuda.text;
+    const ListedSegment& listed = list.segments[index];
+    const std::string code = options.ptx ? compile_kernel(*listed.compilation, listed.index, {},
+                                                          NvrtcOptions().architecture, *document.ptx)
+                                               .ptx
+                                         : listed.compiled().cuda.text;
     // One kernel is printed bare, so that a finding's line numbers are those of the printed text.
     if (segments.size() > 1) {
-      text += fmt::format("{}// ======== {} ========\n", text.empty() ? "" : "\n",
-                          segment_title(compilation, index));
+      text += fmt::format("{}// ======== {} ========\n", text.empty() ? "" : "\n", list.title(index));
     }
     text += code;
-    JsonText kernel = kernel_json(compilation, index);
+    JsonText kernel = kernel_json(listed, index);
     if (options.ptx) kernel.set("ptx", code);
     kernels.push(kernel);
   }

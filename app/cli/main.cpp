@@ -17,11 +17,12 @@ int dispatch(const Options& options, Document& document) {
   const std::map<std::string, int (*)(const Options&, const Document&)> commands = {
       {"run", run_command},     {"ir", ir_command},     {"segments", segments_command},
       {"trace", trace_command}, {"cuda", cuda_command}, {"graph", graph_command}};
-  document = open_file(options.file, options.inputs);
+  document = open_file(options.file, options.inputs, chosen_device(options));
   if (const auto& script = document.compilation.script) {
     for (const Note& note : script->notes) print_note(document, note);
-    if (script->executions.size() > 1) {
-      print_note(document, {"only the first execute call is followed", script->executions[1].position});
+    if (script->executions.size() > 1 && options.command != "run") {
+      print_note(document, {"this shows the first execute call; `run` follows them all",
+                            script->executions[1].position});
     }
   }
   const int code = commands.at(options.command)(options, document);

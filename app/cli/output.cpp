@@ -17,15 +17,6 @@ int report_error(const Error& error, std::string_view path, std::string_view tex
   return static_cast<int>(error.kind);
 }
 
-JsonText error_json(const Error& error, std::string_view path) {
-  return JsonText::object({{"exit", static_cast<int>(error.kind)},
-                           {"file", error.file.empty() ? path : error.file},
-                           {"line", error.position.line},
-                           {"column", error.position.column},
-                           {"message", error.what()},
-                           {"hint", error.hint}});
-}
-
 void print_note(const Document& document, const Note& note) {
   const std::string place = note.position.known()
                                 ? fmt::format(":{}:{}", note.position.line, std::max(note.position.column, 1))
@@ -38,10 +29,6 @@ void require_stage(const Document& document, bool complete) {
   ensure(complete || error, "a stage is incomplete only after an error");
   if (!complete) throw Error(*error);
   if (error) print_note(document, {fmt::format("a later stage fails: {}", error->what()), error->position});
-}
-
-std::string segment_title(const Compilation& compilation, int segment) {
-  return fmt::format("segment {} ({})", segment, compilation.segmentation->segments.at(segment).scheduler);
 }
 
 std::string styled(std::string_view text, Tone tone) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "engine/data/json_text.h"
 #include "engine/pipeline/document.h"
+#include "engine/pipeline/run_json.h"
 
 /// What the commands share in printing.
 namespace fusestep::cli {
@@ -14,17 +14,12 @@ namespace fusestep::cli {
 /// quote. With `json`, standard output gets one object that holds the error.
 int report_error(const Error& error, std::string_view path, std::string_view text, bool json);
 
-JsonText error_json(const Error& error, std::string_view path);
-
 /// `FILE:LINE:COLUMN: note: text`, on standard error.
 void print_note(const Document& document, const Note& note);
 
 /// Throws the compilation's error unless the stage that a command shows is `complete`. If it is, a later
 /// stage's error is only a note.
 void require_stage(const Document& document, bool complete);
-
-/// `segment 1 (reduction)`.
-std::string segment_title(const Compilation& compilation, int segment);
 
 enum class Tone : std::uint8_t { Strong, Faint, Good, Bad };
 

@@ -47,27 +47,38 @@ class ProgressLine {
   bool visible_ = isatty(STDERR_FILENO) != 0;
 };
 
-RunResult run_with_progress(const Document& document, RunOptions options) {
-  const ProgressLine line;
-  options.progress = [&](std::string_view activity, double /*done*/) {
-    line.show(fmt::format("{}...", activity));
-  };
-  return run(document, options);
-}
-
 void print_row(std::string_view label, const std::string& text) {
   fmt::print("{} {}\n", styled(fmt::format("{:<10}", label), Tone::Strong), text);
 }
 
+void print_reuse(const Reuse& reuse) {
+  if (reuse.reused) {
+    print_row("cache",
+              fmt::format("reuses the kernels of execution {}: every guard holds", reuse.compiled_by));
+  }
+  for (const FailedGuard& failed : reuse.failed_guards) {
+    if (&failed == reuse.failed_guards.data()) print_row("cache", "compiles again: no earlier kernels fit");
+    print_row("", fmt::format("  of execution {}, the guard {}", failed.request, to_string(failed)));
+  }
+}
+
+void print_shapes(const Compilation& compilation) {
+  for (const ComputedShape& shape : compilation.shapes)
+    print_row(&shape == compilation.shapes.data() ? "shapes" : "", "cut: " + cut_reason(shape));
+}
+
 void print_kernels(const Compilation& compilation, const RunResult& result) {
   if (result.device == "reference") return;
-  if (compilation.segments.empty()) print_row("kernels", "none: each output is empty or is an input");
-  for (int index = 0; index < length(compilation.segments); ++index) {
-    const LaunchPlan& plan = compilation.segments[index].launch;
-    const auto replaced = result.replaced.find(index);
-    print_row(index == 0 ? "kernels" : "",
-              fmt::format("{}: grid {}, block {}{}", segment_title(compilation, index),
-                          fmt::join(compilation.bindings.integers({plan.grid.begin(), plan.grid.end()}), "x"),
+  const SegmentList list(compilation);
+  const std::vector<int> order = list.launch_order();
+  if (order.empty()) print_row("kernels", "none: each output is empty or is an input");
+  for (const int number : order) {
+    const ListedSegment& listed = list.segments[number];
+    const LaunchPlan& plan = listed.compiled().launch;
+    const Shape grid = listed.compilation->bindings.integers({plan.grid.begin(), plan.grid.end()});
+    const auto replaced = result.replaced.find(number);
+    print_row(number == order.front() ? "kernels" : "",
+              fmt::format("{}: grid {}, block {}{}", list.title(number), fmt::join(grid, "x"),
                           fmt::join(plan.block, "x"),
                           replaced == result.replaced.end() ? "" : ", from " + replaced->second.path));
   }
@@ -123,7 +134,7 @@ void print_findings(const RunResult& result) {
 }
 
 void print_result(const Document& document, const RunResult& result) {
-  print_row("device", fmt::format("{}: {}", result.device, result.device_description));
+  print_shapes(document.compilation);
   print_kernels(document.compilation, result);
   print_outputs(result);
   print_findings(result);
@@ -133,38 +144,106 @@ void print_result(const Document& document, const RunResult& result) {
               fmt::format("first in segment {}, at {} (line {}): {}", divergence->segment, divergence->name,
                           line, mismatch_text(divergence->mismatch, divergence->type)));
   }
-  const Tone tone = !result.ok ? Tone::Bad : result.device == "reference" ? Tone::Strong : Tone::Good;
-  print_row("verdict", styled(result.verdict, tone));
-  print_row("", result.scope);
 }
+
+std::string input_text(const Argument& given) {
+  if (!given.is_tensor) return number_text(given.scalar, given.type);
+  std::string text = fmt::format("{}{}", name_of(given.type), given.sizes);
+  if (given.strides != row_major_strides(given.sizes)) text += fmt::format(" strides {}", given.strides);
+  return given.offset == 0 ? text : fmt::format("{} offset {}", text, given.offset);
+}
+
+std::string inputs_text(const Execution& execution) {
+  std::vector<std::string> texts;
+  for (const InputRecipe& recipe : execution.inputs) texts.push_back(input_text(recipe.argument));
+  return texts.empty() ? "no inputs" : fmt::to_string(fmt::join(texts, ", "));
+}
+
+/// A script with one `execute` gets no headings.
+void print_execution(const ExecutionReport& report, bool one_of_several) {
+  const RunResult* result = report.result;
+  if (report.index == 0)
+    print_row("device", fmt::format("{}: {}", result->device, result->device_description));
+  if (one_of_several) {
+    const Execution& execution = report.document.compilation.script->executions.at(0);
+    fmt::print("\n");
+    print_row("execution",
+              fmt::format("{}, line {}: {}", report.index, execution.position.line, inputs_text(execution)));
+    print_reuse(report.reuse);
+  }
+  if (result != nullptr) print_result(report.document, *result);
+  if (report.error) print_row("error", styled(report.error->what(), Tone::Bad));
+}
+
+/// Quotes the user's kernel if the error is in one, and otherwise the script.
+int report_run_error(const Error& error, const Document& document, const RunOptions& options, bool json) {
+  for (const auto* kernels : {&options.kernels, &document.saved_kernels}) {
+    for (const auto& [segment, kernel] : *kernels) {
+      if (kernel.path == error.file) return report_error(error, kernel.path, kernel.text, json);
+    }
+  }
+  return report_error(error, document.path, document.text, json);
+}
+
+/// Prints the executions as they end, or gathers them into one JSON object, and saves the first.
+class Reporter {
+ public:
+  Reporter(const Options& options, const Document& document) : options_(&options), document_(&document) {}
+
+  void show_progress(std::string_view activity) const { line_.show(fmt::format("{}...", activity)); }
+
+  void add(const ExecutionReport& report) {
+    line_.show("");
+    if (report.index == 0) {
+      require_stage(*document_, true);
+      if (!options_->save.empty()) save_run(*document_, *report.result, options_->save);
+    }
+    if (options_->json) return json_.add(report);
+    print_execution(report, has_several());
+  }
+
+  void finish(const ExecutionsSummary& summary) const {
+    if (options_->json) return fmt::print("{}", json_.text(summary));
+    if (has_several()) fmt::print("\n");
+    const Tone tone = !summary.ok ? Tone::Bad : options_->device == "reference" ? Tone::Strong : Tone::Good;
+    print_row("verdict", styled(summary.verdict, tone));
+    print_row("", summary.scope);
+  }
+
+ private:
+  [[nodiscard]] bool has_several() const { return document_->compilation.script->executions.size() > 1; }
+
+  const Options* options_;
+  const Document* document_;
+  ProgressLine line_;
+  RunJson json_;
+};
 
 }  // namespace
 
-int run_command(const Options& options, const Document& document) {
+DeviceChoice chosen_device(const Options& options) {
   const std::map<std::string, DeviceChoice> devices = {{"auto", DeviceChoice::Auto},
                                                        {"gpu", DeviceChoice::Gpu},
                                                        {"virtual", DeviceChoice::Virtual},
                                                        {"reference", DeviceChoice::Reference}};
-  const RunOptions run_options{devices.at(options.device), read_kernels(options.kernels)};
-  RunResult result;
+  return devices.at(options.device);
+}
+
+int run_command(const Options& options, const Document& document) {
+  RunOptions run_options{chosen_device(options), read_kernels(options.kernels)};
   try {
-    result = run_with_progress(document, run_options);
+    Reporter reporter(options, document);
+    run_options.progress = [&](std::string_view activity, double /*done*/) {
+      reporter.show_progress(activity);
+    };
+    const ExecutionsSummary summary =
+        run_executions(document, run_options, std::bind_front(&Reporter::add, &reporter));
+    reporter.finish(summary);
+    if (summary.error) return report_run_error(*summary.error, document, run_options, false);
+    return summary.ok ? 0 : 1;
   } catch (const Error& error) {
-    for (const auto* kernels : {&run_options.kernels, &document.saved_kernels}) {
-      for (const auto& [segment, kernel] : *kernels) {
-        if (kernel.path == error.file) return report_error(error, kernel.path, kernel.text, options.json);
-      }
-    }
-    throw;
+    return report_run_error(error, document, run_options, options.json);
   }
-  require_stage(document, true);
-  if (!options.save.empty()) save_run(document, result, options.save);
-  if (options.json) {
-    fmt::print("{}", run_json(document, result));
-  } else {
-    print_result(document, result);
-  }
-  return result.ok ? 0 : 1;
 }
 
 }  // namespace fusestep::cli

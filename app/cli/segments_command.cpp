@@ -4,39 +4,43 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "engine/pipeline/run_json.h"
-#include "engine/support/containers.h"
 
 namespace fusestep::cli {
 namespace {
 
-void print_json(const Segmentation& segmentation) {
+void print_json(const Compilation& compilation) {
+  const SegmentList list(compilation);
   JsonText cuts = JsonText::array();
-  for (const Cut& cut : segmentation.cuts) {
+  for (const ListedCut& cut : list.cuts) {
     cuts.push(JsonText::object({{"from", cut.from},
                                 {"to", cut.to},
-                                {"tensors", JsonText::array(tensor_names(segmentation.graph, cut.tensors))},
+                                {"tensors", JsonText::array(cut.tensors)},
                                 {"reason", cut.reason}}));
   }
-  fmt::print("{}", JsonText::object({{"segments", segments_json(segmentation)}, {"cuts", cuts}}).document());
+  const JsonText json = JsonText::object({{"segments", segments_json(list)},
+                                          {"cuts", cuts},
+                                          {"launch_order", JsonText::array(list.launch_order())},
+                                          {"shapes", shapes_json(compilation)}});
+  fmt::print("{}", json.document());
 }
 
 void print_text(const Compilation& compilation) {
-  const Segmentation& segmentation = *compilation.segmentation;
-  const auto names = [&](const std::vector<TensorId>& tensors) {
-    return tensors.empty() ? "nothing"
-                           : fmt::to_string(fmt::join(tensor_names(segmentation.graph, tensors), ", "));
-  };
-  if (segmentation.segments.empty())
-    fmt::print("No kernel is needed: each output is empty or is an input.\n");
-  for (int index = 0; index < length(segmentation.segments); ++index) {
-    const Segment& segment = segmentation.segments[index];
+  const SegmentList list(compilation);
+  if (list.segments.empty()) fmt::print("No kernel is needed: each output is empty or is an input.\n");
+  for (const int number : list.launch_order()) {
+    const ListedSegment& listed = list.segments[number];
+    const auto names = [&](const std::vector<TensorId>& tensors) {
+      return tensors.empty() ? "nothing"
+                             : fmt::to_string(fmt::join(tensor_names(listed.graph(), tensors), ", "));
+    };
+    const Segment& segment = listed.segment();
     fmt::print("{}\n  reads     {}\n  computes  {}\n  writes    {}\n",
-               styled(segment_title(compilation, index), Tone::Strong), names(segment.inputs),
-               names(segment.members), names(segment.outputs));
+               styled(list.title(number), Tone::Strong), names(segment.inputs), names(segment.members),
+               names(segment.outputs));
   }
-  for (const Cut& cut : segmentation.cuts) {
+  for (const ListedCut& cut : list.cuts) {
     fmt::print("{} at {}\n  {}\n", styled(fmt::format("cut {} -> {}", cut.from, cut.to), Tone::Strong),
-               names(cut.tensors), cut.reason);
+               cut.tensors.empty() ? "nothing" : fmt::to_string(fmt::join(cut.tensors, ", ")), cut.reason);
   }
   fmt::print("{}\n", styled("These are fusestep's segments; nvFuser may cut differently.", Tone::Faint));
 }
@@ -46,7 +50,7 @@ void print_text(const Compilation& compilation) {
 int segments_command(const Options& options, const Document& document) {
   require_stage(document, document.compilation.segmentation.has_value());
   if (options.json) {
-    print_json(*document.compilation.segmentation);
+    print_json(document.compilation);
   } else {
     print_text(document.compilation);
   }

@@ -1,13 +1,17 @@
 #include "engine/pipeline/compile.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/codegen/codegen.h"
 #include "engine/ir/printer.h"
 #include "engine/lower/lower.h"
 #include "engine/passes/check_inputs.h"
 #include "engine/passes/concretize.h"
+#include "engine/passes/dynamic_to_static.h"
 #include "engine/passes/simplify.h"
+#include "engine/pipeline/shape_runner.h"
+#include "engine/pipeline/size_limits.h"
 #include "engine/schedule/manual.h"
 #include "engine/schedule/scheduler.h"
 #include "engine/segment/extract.h"
@@ -31,8 +35,12 @@ void record_failure(Compilation& compilation, const Error& error, Stage stage) {
 /// Runs the stages in order, and leaves each one's result in the Compilation as soon as it has it.
 class Compiler {
  public:
-  explicit Compiler(Compilation& result)
-      : result_(result), script_(*result.script), trace_(result.trace), sizes_(result.bindings) {}
+  Compiler(Compilation& result, const ShapeSource& shapes)
+      : result_(result),
+        shapes_(shapes),
+        script_(*result.script),
+        trace_(result.trace),
+        sizes_(result.bindings) {}
 
   void run() {
     try {
@@ -74,8 +82,21 @@ class Compiler {
     if (script_.graph.outputs.empty())
       throw bad_input("the fusion has no output", call, "call fd.add_output");
     check_inputs(script_.graph, result_.bindings.arguments, call);
-    concretization_ = concretize(script_.graph, result_.bindings, sizes_, trace_);
+    const Graph& folded = result_.folded.emplace(dynamic_to_static(script_.graph, trace_));
+    for (const TensorId tensor : computed_shapes(folded)) compute_shape(folded, tensor);
+    concretization_ = concretize(folded, result_.bindings, sizes_, trace_);
     result_.concrete = concretization_.graph;
+    result_.concrete_ids = concretization_.tensors;
+  }
+
+  void compute_shape(const Graph& folded, TensorId tensor) {
+    const ComputedShape& shape = result_.shapes.emplace_back(shapes_(folded, tensor));
+    bind_shape(shape, result_.bindings);
+    trace_.add({.stage = Stage::Concrete,
+                .action = "compute shape",
+                .reason = cut_reason(shape),
+                .subjects = {subject(folded, tensor)},
+                .position = folded[tensor].position});
   }
 
   void cut_into_segments() {
@@ -97,13 +118,23 @@ class Compiler {
     const Scheduling scheduling{compiled.schedule, trace_};
 
     stage_ = Stage::Schedule;
-    if (script_.schedule.empty()) {
-      apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_);
-    } else {
+    if (!script_.schedule.empty()) {
       schedule_by_script(scheduling, part.tensors);
+      lower_segment(compiled, index);
+      return;
     }
+    try {
+      apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_);
+      lower_segment(compiled, index);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::BadInput) throw;
+      throw blame_automatic_schedule(error, compiled.schedule.graph(), result_.bindings);
+    }
+  }
 
+  void lower_segment(CompiledSegment& compiled, int index) {
     stage_ = Stage::Lower;
+    const Segment& segment = result_.segmentation->segments[index];
     auto kernel = std::make_shared<const Kernel>(
         lower(compiled.schedule, fmt::format("{}_{}", segment.scheduler, index), sizes_, trace_));
     compiled.launch = kernel->launch;
@@ -120,6 +151,7 @@ class Compiler {
   }
 
   Compilation& result_;
+  const ShapeSource& shapes_;
   const Script& script_;
   Trace& trace_;
   GuardedSizes sizes_;
@@ -129,23 +161,56 @@ class Compiler {
 
 }  // namespace
 
-Compilation compile(Script script, std::vector<Argument> arguments) {
+void bind_shape(const ComputedShape& shape, Bindings& bindings) {
+  for (int index = 0; index < length(shape.values); ++index)
+    bindings.tensor_elements[{shape.tensor.index, index}] = shape.values[index];
+}
+
+std::string cut_reason(const ComputedShape& shape) {
+  std::string ran = "the reference evaluated it";
+  if (shape.device != "reference") {
+    std::vector<std::string> kernels;
+    for (const Segment& segment : shape.part->segmentation->segments) kernels.push_back(segment.scheduler);
+    ran = fmt::format("its {} {} ran on the {}", fmt::join(kernels, " and "),
+                      kernels.size() == 1 ? "kernel" : "kernels",
+                      shape.device == "gpu" ? "GPU" : "virtual GPU");
+  }
+  return fmt::format(
+      "the host needs the values of {} to size the rest of the fusion, so {} first and gave {}", shape.name,
+      ran, shape.values);
+}
+
+Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes) {
   Compilation compilation{.script = std::move(script), .bindings = {.arguments = std::move(arguments)}};
-  Compiler(compilation).run();
+  Compiler(compilation, shapes).run();
   return compilation;
 }
 
-Compilation compile(std::string_view text) {
-  try {
-    Script script = read_script(text);
-    std::vector<Argument> arguments;
-    for (const InputRecipe& input : script.executions.front().inputs) arguments.push_back(input.argument);
-    return compile(std::move(script), std::move(arguments));
-  } catch (const Error& error) {
-    Compilation compilation;
-    record_failure(compilation, error, Stage::Graph);
-    return compilation;
-  }
+Compilation compile(Script script, std::vector<Argument> arguments) {
+  std::map<TensorId, Variants> compiled;
+  ShapeRunner shapes({script.executions.empty() ? Execution{} : script.executions.front(), arguments},
+                     compiled);
+  return compile(std::move(script), std::move(arguments), std::ref(shapes));
+}
+
+Compilation recompile(Script script, const Compilation& earlier) {
+  return compile(std::move(script), earlier.bindings.arguments, [&](const Graph&, TensorId tensor) {
+    const auto shape = std::ranges::find(earlier.shapes, tensor, &ComputedShape::tensor);
+    if (shape != earlier.shapes.end()) return *shape;
+    throw earlier.error.value_or(fault("the fusion to recompile has other shapes"));
+  });
+}
+
+Compilation compile(std::string_view text) { return open_text(std::string(text), "").compilation; }
+
+Compilation failed_reading(std::optional<Script> script, const Error& error) {
+  Compilation failed{.script = std::move(script), .error = error};
+  failed.trace.add({.stage = failed.script ? Stage::Concrete : Stage::Graph,
+                    .action = failed.script ? "read inputs" : "read script",
+                    .reason = error.what(),
+                    .outcome = Outcome::Failed,
+                    .position = error.position});
+  return failed;
 }
 
 std::string kernel_text(const CompiledSegment& segment) {

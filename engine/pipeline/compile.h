@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@
 
 namespace fusestep {
 
+struct Compilation;
 struct Kernel;
 
 /// What became of one segment. The graph of its schedule has the segment's inputs and outputs, in order.
@@ -25,11 +27,34 @@ struct CompiledSegment {
   CudaSource cuda;
 };
 
+/// A tensor whose elements give sizes, and which had to be computed before compilation could go on.
+struct ComputedShape {
+  TensorId tensor;  ///< In the script's graph.
+  std::string name;
+  std::vector<std::int64_t> values;
+  std::string device;   ///< "gpu", "virtual" or "reference".
+  bool reused = false;  ///< Its kernels were compiled for an earlier execution.
+
+  /// What leads to it, as a fusion of its own. Null if only the reference can evaluate that.
+  std::shared_ptr<const Compilation> part;
+};
+
+/// Computes a tensor of `Compilation::folded` for the inputs at hand.
+using ShapeSource = std::function<ComputedShape(const Graph& folded, TensorId tensor)>;
+
+void bind_shape(const ComputedShape& shape, Bindings& bindings);
+
+/// Why the shape forces a cut, what ran for it and what that gave.
+std::string cut_reason(const ComputedShape& shape);
+
 /// Every stage's result, as far as compilation got.
 struct Compilation {
   std::optional<Script> script;
   Bindings bindings;
+  std::optional<Graph> folded;  ///< The script's graph after dynamic-to-static, with the same ids.
+  std::vector<ComputedShape> shapes;
   std::optional<Graph> concrete;
+  IdVector<TensorId, TensorId> concrete_ids;  ///< For each tensor of the script's graph.
   std::optional<Segmentation> segmentation;
   std::vector<CompiledSegment> segments;
   std::vector<Guard> guards;
@@ -38,10 +63,19 @@ struct Compilation {
 };
 
 /// From a script to CUDA text, for these inputs. Never throws for the script's sake: a failure is a result.
+Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes);
+
+/// Computes any shapes from the generated inputs of the first `execute`, on whichever device there is.
 Compilation compile(Script script, std::vector<Argument> arguments);
+
+/// The same fusion under another schedule, for the inputs and shapes of `earlier`. Nothing is run.
+Compilation recompile(Script script, const Compilation& earlier);
 
 /// Reads the script first, and takes the inputs of its first `execute`.
 Compilation compile(std::string_view text);
+
+/// A compilation that did not start, because the script (if there is none) or its inputs cannot be read.
+Compilation failed_reading(std::optional<Script> script, const Error& error);
 
 /// The lowered loop nest of a segment, as text.
 std::string kernel_text(const CompiledSegment& segment);

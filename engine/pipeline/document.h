@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "engine/pipeline/compile.h"
+#include "engine/pipeline/device_choice.h"
+#include "engine/pipeline/ptx_cache.h"
 
 namespace fusestep {
 
@@ -29,15 +32,19 @@ struct Document {
   std::string saved_run;                        ///< The folder, if it was opened from one.
   std::map<int, ReplacedKernel> saved_kernels;  ///< What that run ran in place of the generated CUDA.
   Compilation compilation;
+  std::shared_ptr<PtxCache> ptx = std::make_shared<PtxCache>();  ///< What its runs have compiled.
 };
 
 /// Opens a script, standard input (`-`), or a saved run (its folder or its `run.json`), which brings its own
-/// inputs unless `inputs` names a directory.
+/// inputs unless `inputs` names a directory. It is compiled for the script's first `execute`, and a shape
+/// that a kernel computes is computed on `device`.
 ///
 /// Throws only if there is no text to show. Any other failure is in `compilation.error`.
-Document open_file(const std::string& path, const InputSource& inputs = {});
+Document open_file(const std::string& path, const InputSource& inputs = {},
+                   DeviceChoice device = DeviceChoice::Auto);
 
 /// The same for text that is already in memory.
-Document open_text(std::string text, std::string path, const InputSource& inputs = {});
+Document open_text(std::string text, std::string path, const InputSource& inputs = {},
+                   DeviceChoice device = DeviceChoice::Auto);
 
 }  // namespace fusestep

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "engine/nvrtc/nvrtc.h"
 #include "engine/pipeline/device_memory.h"
 #include "engine/support/containers.h"
 
@@ -120,23 +119,14 @@ class Executor {
 
 }  // namespace
 
-void require_segment(const Compilation& compilation, int segment) {
-  const int count = length(compilation.segmentation->segments);
-  if (segment >= 0 && segment < count) return;
-  const std::string hint = count == 0   ? "this fusion needs no kernel"
-                           : count == 1 ? "the only segment is 0"
-                                        : fmt::format("the segments are 0 to {}", count - 1);
-  throw bad_input(fmt::format("there is no segment {}", segment), {}, hint);
-}
-
 KernelCode compile_kernel(const Compilation& compilation, int segment,
-                          const std::map<int, ReplacedKernel>& replaced, int architecture) {
+                          const std::map<int, ReplacedKernel>& replaced, int architecture, PtxCache& cache) {
   const auto found = replaced.find(segment);
   const bool own = found == replaced.end();
   const std::string file = own ? "" : found->second.path;
   const std::string& cuda = own ? compilation.segments.at(segment).cuda.text : found->second.text;
   try {
-    return {compile_to_ptx(cuda, {own ? fmt::format("segment{}.cu", segment) : file, architecture}), file};
+    return {cache.compile(cuda, {own ? fmt::format("segment{}.cu", segment) : file, architecture}), file};
   } catch (const Error& error) {
     throw blame(error, segment, file);
   }

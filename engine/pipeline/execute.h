@@ -15,13 +15,10 @@ struct KernelCode {
   std::string file;  ///< The user's file that it came from; empty for generated code.
 };
 
-/// Bad input, listing the valid ones, unless the compilation has this segment.
-void require_segment(const Compilation& compilation, int segment);
-
 /// Compiles a segment's CUDA, or what replaces it. An error in a replacement names that file; generated code
 /// that does not compile is a fault.
 KernelCode compile_kernel(const Compilation& compilation, int segment,
-                          const std::map<int, ReplacedKernel>& replaced, int architecture);
+                          const std::map<int, ReplacedKernel>& replaced, int architecture, PtxCache& cache);
 
 struct ExecutionHooks {
   std::function<void(int segment)> before_launch;

@@ -83,7 +83,7 @@ void check_laid_out(const HostTensor& given, const HostTensor& input, const fs::
   }
 }
 
-HostTensor make_input(const InputRecipe& recipe, const fs::path& path, std::uint64_t seed) try {
+HostTensor read_or_generate(const InputRecipe& recipe, const fs::path& path, std::uint64_t seed) try {
   if (path.empty()) return generate(recipe, seed);
   if (!recipe.argument.is_tensor) return scalar_from_file(recipe, path);
 
@@ -107,14 +107,14 @@ HostTensor make_input(const InputRecipe& recipe, const fs::path& path, std::uint
 
 bool may_give_shape(const Argument& argument) {
   constexpr std::int64_t kMostElements = 64;
-  return kind_of(argument.type) == TypeKind::Integer && argument.sizes.size() <= 1 &&
-         element_count(argument.sizes) <= kMostElements;
+  return kind_of(argument.type) == TypeKind::Integer && element_count(argument.sizes) <= kMostElements;
 }
 
 std::vector<std::int64_t> shape_elements(const InputRecipe& recipe, const fs::path& path,
                                          std::uint64_t seed) {
   std::vector<std::int64_t> elements;
-  for (const Number value : make_input(recipe, path, seed).values()) elements.push_back(as_integer(value));
+  for (const Number value : read_or_generate(recipe, path, seed).values())
+    elements.push_back(as_integer(value));
   return elements;
 }
 
@@ -141,9 +141,13 @@ std::vector<HostTensor> make_inputs(const std::vector<InputRecipe>& recipes, con
   const std::vector<fs::path> paths = given_files(recipes, source);
   std::vector<HostTensor> inputs;
   for (size_t index = 0; index < recipes.size(); ++index) {
-    inputs.push_back(make_input(recipes[index], paths[index], source.seed));
+    inputs.push_back(read_or_generate(recipes[index], paths[index], source.seed));
   }
   return inputs;
+}
+
+HostTensor make_input(const std::vector<InputRecipe>& recipes, int index, const InputSource& source) {
+  return read_or_generate(recipes.at(index), given_files(recipes, source)[index], source.seed);
 }
 
 void save_inputs(const std::vector<InputRecipe>& recipes, const std::vector<HostTensor>& inputs,

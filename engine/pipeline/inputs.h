@@ -10,7 +10,7 @@
 namespace fusestep {
 
 /// What compilation is told of the inputs: the script's own, with the scalars that files override, and with
-/// the values of each small integer vector, since it may give a shape. Reads and generates nothing large.
+/// the values of each small integer tensor, since it may give a shape. Reads and generates nothing large.
 std::vector<Argument> resolve_arguments(const std::vector<InputRecipe>& recipes, const InputSource& source);
 
 /// The inputs themselves, in the script's strides. A scalar is a 0-d tensor.
@@ -18,6 +18,9 @@ std::vector<Argument> resolve_arguments(const std::vector<InputRecipe>& recipes,
 /// A file holds logical values, so one that gives two values to elements in the same slot is bad input, as is
 /// one of another shape or with values that the dtype cannot hold.
 std::vector<HostTensor> make_inputs(const std::vector<InputRecipe>& recipes, const InputSource& source);
+
+/// One of them.
+HostTensor make_input(const std::vector<InputRecipe>& recipes, int index, const InputSource& source);
 
 /// Writes the files from which `make_inputs` gives these values again.
 void save_inputs(const std::vector<InputRecipe>& recipes, const std::vector<HostTensor>& inputs,

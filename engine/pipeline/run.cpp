@@ -10,6 +10,7 @@
 #include "engine/pipeline/execute.h"
 #include "engine/pipeline/inputs.h"
 #include "engine/pipeline/judge.h"
+#include "engine/pipeline/segment_list.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -49,13 +50,14 @@ void require_room(const Compilation& compilation) {
 std::map<int, ReplacedKernel> replacements(const Document& document, const RunOptions& options) {
   std::map<int, ReplacedKernel> replaced = options.kernels;
   replaced.insert(document.saved_kernels.begin(), document.saved_kernels.end());
-  for (const auto& [segment, kernel] : replaced) require_segment(document.compilation, segment);
+  const SegmentList list(document.compilation);
+  for (const auto& [segment, kernel] : replaced) {
+    list.require(segment);
+    if (list.segments[segment].shape == nullptr) continue;
+    throw unsupported(fmt::format("replacing {} is not supported yet", list.title(segment)), {},
+                      "it runs before the rest of the fusion is compiled");
+  }
   return replaced;
-}
-
-std::unique_ptr<Device> open_device(DeviceChoice choice) {
-  if (choice == DeviceChoice::Gpu) return open_gpu();
-  return choice == DeviceChoice::Virtual ? open_virtual_gpu() : open_any_device();
 }
 
 std::vector<HostTensor> inputs_of(const Document& document, const RunOptions& options) {
@@ -75,7 +77,7 @@ RunResult run_kernels(const Document& document, const RunOptions& options) {
   auto compiling = std::async(std::launch::async, [&, architecture = device->architecture()] {
     std::vector<KernelCode> kernels;
     for (int index = 0; index < length(compilation.segments) && !options.stop.stop_requested(); ++index) {
-      kernels.push_back(compile_kernel(compilation, index, result.replaced, architecture));
+      kernels.push_back(compile_kernel(compilation, index, result.replaced, architecture, *document.ptx));
     }
     return kernels;
   });

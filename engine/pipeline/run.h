@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -15,8 +14,6 @@
 #include "engine/pipeline/document.h"
 
 namespace fusestep {
-
-enum class DeviceChoice : std::uint8_t { Auto, Gpu, Virtual, Reference };
 
 struct RunOptions {
   DeviceChoice device = DeviceChoice::Auto;

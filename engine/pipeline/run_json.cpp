@@ -40,45 +40,112 @@ JsonText divergence_json(const Divergence& divergence) {
                            {"high", mismatch.high}});
 }
 
+JsonText failed_guard_json(const FailedGuard& failed) {
+  JsonText values = JsonText::object();
+  for (const auto& [symbol, value] : failed.values) values.set(symbol, value);
+  return JsonText::object({{"condition", to_string(failed.guard.condition)},
+                           {"purpose", failed.guard.purpose},
+                           {"values", values},
+                           {"compiled_by", failed.request}});
+}
+
+std::vector<JsonText::Member> result_members(const Compilation& compilation, const RunResult& result) {
+  std::vector<JsonText::Member> members = {
+      {"outputs", JsonText::array(result.outputs | std::views::transform(output_json))},
+      {"segments", compilation.segmentation ? segments_json(SegmentList(compilation)) : JsonText::array()},
+      {"shapes", shapes_json(compilation)},
+      {"replaced_segments", JsonText::array(result.replaced | std::views::keys)},
+      {"findings", JsonText::array(result.findings | std::views::transform(finding_json))}};
+  if (result.first_divergence)
+    members.emplace_back("first_divergence", divergence_json(*result.first_divergence));
+  return members;
+}
+
+JsonText execution_json(const ExecutionReport& report) {
+  const Compilation& compilation = report.document.compilation;
+  const std::vector<FailedGuard>& failed = report.reuse.failed_guards;
+  JsonText json = JsonText::object(
+      {{"line", compilation.script->executions.at(0).position.line},
+       {"ok", report.result != nullptr && report.result->ok},
+       {"reused", report.reuse.reused},
+       {"compiled_by", report.reuse.compiled_by},
+       {"failed_guard", failed.empty() ? JsonText() : failed_guard_json(failed.front())},
+       {"failed_guards", JsonText::array(failed | std::views::transform(failed_guard_json))}});
+  if (report.error) {
+    json.set("outputs", JsonText::array());
+    json.set("findings", JsonText::array());
+    json.set("error", error_json(*report.error, report.document.path));
+  } else {
+    for (const auto& [key, value] : result_members(compilation, *report.result)) json.set(key, value);
+  }
+  return json;
+}
+
 }  // namespace
 
-std::string run_json(const Document& document, const RunResult& result) {
-  const auto& segmentation = document.compilation.segmentation;
-  JsonText json = JsonText::object({
-      {"format", kSavedRunFormat},
-      {"ok", result.ok},
-      {"verdict", result.verdict},
-      {"scope", result.scope},
-      {"device", result.device},
-      {"device_description", result.device_description},
-      {"seed", document.inputs.seed},
-      {"outputs", JsonText::array(result.outputs | std::views::transform(output_json))},
-      {"segments", segmentation ? segments_json(*segmentation) : JsonText::array()},
-      {"replaced_segments", JsonText::array(result.replaced | std::views::keys)},
-      {"findings", JsonText::array(result.findings | std::views::transform(finding_json))},
-  });
-  if (result.first_divergence) json.set("first_divergence", divergence_json(*result.first_divergence));
+void RunJson::add(const ExecutionReport& report) {
+  executions_.push(execution_json(report));
+  if (report.index > 0) return;
+  const RunResult& result = *report.result;
+  path_ = report.document.path;
+  first_ = result_members(report.document.compilation, result);
+  first_.insert(first_.begin(), {{"device", result.device},
+                                 {"device_description", result.device_description},
+                                 {"seed", report.document.inputs.seed}});
+}
+
+std::string RunJson::text(const ExecutionsSummary& summary) const {
+  JsonText json = JsonText::object({{"format", kSavedRunFormat},
+                                    {"ok", summary.ok},
+                                    {"verdict", summary.verdict},
+                                    {"scope", summary.scope}});
+  for (const auto& [key, value] : first_) json.set(key, value);
+  json.set("executions", executions_);
+  if (summary.error) json.set("error", error_json(*summary.error, path_));
   return json.document();
 }
 
-JsonText segments_json(const Segmentation& segmentation) {
+std::string run_json(const Document& document, const RunResult& result) {
+  RunJson json;
+  json.add({.document = document, .result = &result});
+  return json.text({result.ok, result.verdict, result.scope});
+}
+
+JsonText segments_json(const SegmentList& list) {
   JsonText segments = JsonText::array();
-  for (const Segment& segment : segmentation.segments) {
+  for (const ListedSegment& listed : list.segments) {
+    const Segment& segment = listed.segment();
     const auto names = [&](const auto& tensors) {
-      return JsonText::array(tensor_names(segmentation.graph, tensors));
+      return JsonText::array(tensor_names(listed.graph(), tensors));
     };
-    segments.push(JsonText::object({{"scheduler", segment.scheduler},
-                                    {"inputs", names(segment.inputs)},
-                                    {"outputs", names(segment.outputs)},
-                                    {"members", names(segment.members)}}));
+    JsonText json = JsonText::object({{"scheduler", segment.scheduler},
+                                      {"inputs", names(segment.inputs)},
+                                      {"outputs", names(segment.outputs)},
+                                      {"members", names(segment.members)}});
+    if (listed.shape != nullptr) json.set("shape", listed.shape->name);
+    segments.push(json);
   }
   return segments;
 }
 
-std::vector<std::string> tensor_names(const Graph& graph, const std::vector<TensorId>& tensors) {
-  std::vector<std::string> names;
-  for (const TensorId tensor : tensors) names.push_back(graph[tensor].name);
-  return names;
+JsonText shapes_json(const Compilation& compilation) {
+  JsonText shapes = JsonText::array();
+  for (const ComputedShape& shape : compilation.shapes) {
+    shapes.push(JsonText::object({{"tensor", shape.name},
+                                  {"values", JsonText::array(shape.values)},
+                                  {"device", shape.device},
+                                  {"reused", shape.reused}}));
+  }
+  return shapes;
+}
+
+JsonText error_json(const Error& error, std::string_view path) {
+  return JsonText::object({{"exit", static_cast<int>(error.kind)},
+                           {"file", error.file.empty() ? path : error.file},
+                           {"line", error.position.line},
+                           {"column", error.position.column},
+                           {"message", error.what()},
+                           {"hint", error.hint}});
 }
 
 }  // namespace fusestep

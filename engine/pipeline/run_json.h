@@ -1,20 +1,39 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "engine/data/json_text.h"
-#include "engine/pipeline/run.h"
+#include "engine/pipeline/executions.h"
+#include "engine/pipeline/segment_list.h"
 
 namespace fusestep {
 
 constexpr int kSavedRunFormat = 1;
 
-/// What `run --json` prints, which is also a saved run's `run.json`.
+/// Gathers what `run --json` prints. The keys at the top describe the first execution, except that `ok`,
+/// `verdict`, `scope` and `error` cover all.
+class RunJson {
+ public:
+  void add(const ExecutionReport& report);
+  [[nodiscard]] std::string text(const ExecutionsSummary& summary) const;
+
+ private:
+  std::string path_;
+  std::vector<JsonText::Member> first_;
+  JsonText executions_ = JsonText::array();
+};
+
+/// The same for one execution, which is a saved run's `run.json`.
 std::string run_json(const Document& document, const RunResult& result);
 
 /// An array with each segment's scheduler, inputs, outputs and members.
-JsonText segments_json(const Segmentation& segmentation);
+JsonText segments_json(const SegmentList& list);
 
-std::vector<std::string> tensor_names(const Graph& graph, const std::vector<TensorId>& tensors);
+/// An array with each computed shape's values and device.
+JsonText shapes_json(const Compilation& compilation);
+
+/// `path` is the script's.
+JsonText error_json(const Error& error, std::string_view path);
 
 }  // namespace fusestep

@@ -149,6 +149,74 @@ TEST_F(Cli, ASavedRunReopensWithItsInputs) {
   EXPECT_NE(output_of("two.py --seed 4"), saved);
 }
 
+TEST_F(Cli, EachExecuteCallRunsThroughTheCache) {
+  folder.write("many.py", then_executing(one_segment(), {"torch.randn(3, 11)", "torch.randn(1, 11)"}));
+  const Finished finished = fusestep("run many.py --json --save saved");
+  EXPECT_EQ(finished.exit, 0);
+  const Json report = finished.json();
+  EXPECT_EQ(report["outputs"][0]["shape"], Json::parse("[5, 7]"));
+  EXPECT_EQ(read_npy(folder / "saved/out0.npy").sizes, (Shape{5, 7}));
+  const Json& executions = report["executions"];
+  ASSERT_EQ(executions.size(), 3);
+  EXPECT_EQ(executions[1]["reused"], true);
+  EXPECT_EQ(executions[1]["failed_guard"], nullptr);
+  EXPECT_EQ(executions[1]["outputs"][0]["shape"], Json::parse("[3, 11]"));
+  EXPECT_EQ(executions[2]["reused"], false);
+  EXPECT_EQ(executions[2]["failed_guard"]["values"], Json::parse(R"({"x.size[0]": 1})"));
+  EXPECT_THAT(fusestep("run many.py").out,
+              AllOf(HasSubstr("reuses the kernels of execution 0"), HasSubstr("x.size[0] != 1 fails"),
+                    HasSubstr("PASS: 3 executions match the reference, from 2 compilations")));
+  EXPECT_THAT(fusestep("ir many.py --stage concrete").out, HasSubstr("  x.size[0] != 1  # "));
+  expect_keys(fusestep("ir many.py --stage concrete --json").json()["guards"].at(0),
+              {"condition", "purpose"});
+}
+
+TEST_F(Cli, AFailureInALaterCallDecidesTheExitCode) {
+  folder.write("many.py", then_executing(one_segment(), {"torch.randn(21, 13)"}));
+  folder.write("k.cu",
+               starting_with(fusestep("cuda many.py --segment 0").out, "if (blockIdx.x > 0) return;"));
+  const Finished wrong = fusestep("run many.py --kernel 0=k.cu --json");
+  EXPECT_EQ(wrong.exit, 1);
+  EXPECT_EQ(wrong.json()["ok"], false);
+  EXPECT_EQ(wrong.json()["executions"][0]["ok"], true);
+  EXPECT_EQ(wrong.json()["executions"][1]["findings"].at(0)["kind"], "unwritten");
+
+  folder.write("many.py", then_executing(one_segment(), {"torch.randn(21)"}));
+  const Finished refused = fusestep("run many.py --json");
+  EXPECT_EQ(refused.exit, 2);
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("many.py:8:"), HasSubstr("rank 2")));
+  EXPECT_EQ(refused.json()["executions"][0]["ok"], true);
+  EXPECT_EQ(refused.json()["executions"][1]["error"], refused.json()["error"]);
+}
+
+TEST_F(Cli, AComputedShapeShowsAsASegmentAndACut) {
+  folder.write("shape.py", computed_shape());
+  const Json listed = fusestep("segments shape.py --json").json();
+  EXPECT_EQ(listed["launch_order"], Json::parse("[1, 0]"));
+  EXPECT_EQ(listed["segments"][1]["shape"], "sizes");
+  EXPECT_EQ(listed["shapes"][0]["values"], Json::parse("[3, 5]"));
+  const Json& cut = listed["cuts"].at(0);
+  EXPECT_EQ(Json::array({cut["from"], cut["to"], cut["tensors"]}), Json::parse(R"([1, 0, ["sizes"]])"));
+  EXPECT_THAT(fusestep("run shape.py").out, HasSubstr("for the shape sizes): grid"));
+  EXPECT_THAT(fusestep("cuda shape.py --segment 1").out, HasSubstr("counts"));
+  expect_error("run shape.py --device gpu", 4, "driver");
+}
+
+TEST_F(Cli, ABroadcastListsTheExtentsThatItResolvesTo) {
+  folder.write("twice.py", script(R"(
+    x = fd.define_tensor(shape=[1], contiguity=[None], dtype=DataType.Float)
+    for _ in range(2):
+        fd.add_output(fd.ops.add(x, fd.define_tensor(shape=[-1], contiguity=[True], dtype=DataType.Float))))",
+                                  "torch.randn(1), torch.randn(7), torch.randn(3)"));
+  const Json axis = fusestep("ir twice.py --stage concrete --json").json()["tensors"][0]["logical"][0];
+  EXPECT_THAT(axis["resolves_to"].get<Shape>(), testing::UnorderedElementsAre(7, 3));
+}
+
+TEST_F(Cli, AFusionTooLargeForOneLaunchIsBadInput) {
+  folder.write("huge.py", replaced(two_segments(), "5, 7", "4000000, 4000000"));
+  expect_error("run huge.py", 2, "too large for one launch");
+}
+
 TEST_F(Cli, InputFilesGiveTheValues) {
   write_npy(folder / "in0.npy", HostTensor::of(DataType::Double, {5, 7}, std::vector<Number>(35, 2.0)));
   ASSERT_EQ(fusestep("run two.py --inputs . --save saved").exit, 0);

@@ -135,7 +135,9 @@ class WatchedDevice : public Device {
 TEST_F(TwoSegments, ATensorIsOnTheDeviceOnlyWhileItIsNeeded) {
   const Compilation& compilation = document.compilation;
   WatchedDevice device;
-  execute(compilation, {compile_kernel(compilation, 0, {}, 90), compile_kernel(compilation, 1, {}, 90)},
+  execute(compilation,
+          {compile_kernel(compilation, 0, {}, 90, *document.ptx),
+           compile_kernel(compilation, 1, {}, 90, *document.ptx)},
           make_inputs(compilation.script->executions[0].inputs, {}), device, {});
   EXPECT_THAT(device.at_launch, ElementsAre(ElementsAre("kept", "x"), ElementsAre("kept", "y")));
   EXPECT_TRUE(device.live.empty());
