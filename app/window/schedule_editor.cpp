@@ -19,13 +19,13 @@ std::vector<ScheduleCall> as_manual(const Script& script, std::vector<ScheduleCa
   return calls;
 }
 
-Document recompile(const Document& opened, const std::vector<ScheduleCall>& calls) {
+Document with_calls(const Document& opened, const std::vector<ScheduleCall>& calls) {
   Script script = *opened.compilation.script;
   script.schedule = as_manual(script, calls);
   return {.path = opened.path,
           .text = opened.text,
           .inputs = opened.inputs,
-          .compilation = compile(std::move(script), opened.compilation.bindings.arguments)};
+          .compilation = recompile(std::move(script), opened.compilation)};
 }
 
 bool every_call_applied(const Compilation& compilation) {
@@ -109,7 +109,7 @@ void ScheduleEditor::propose(Jobs& jobs, std::vector<ScheduleCall> calls) {
   if (busy() || !document()->compilation.script) return;
   proposed_ = std::move(calls);
   compiling_.start(jobs, [opened = states_.front().document, wanted = proposed_](const std::stop_token&) {
-    return recompile(*opened, wanted);
+    return with_calls(*opened, wanted);
   });
 }
 
