@@ -32,6 +32,16 @@ void record_failure(Compilation& compilation, const Error& error, Stage stage) {
   compilation.error = error;
 }
 
+std::string what_ran(const ComputedShape& shape) {
+  if (shape.device == "reference") return "the reference evaluated it";
+  const std::vector<Segment>& segments = shape.part->segmentation->segments;
+  if (segments.empty()) return "it was read";
+  return fmt::format("{} ran on the {}",
+                     segments.size() == 1 ? fmt::format("its {} kernel", segments[0].scheduler)
+                                          : fmt::format("its {} kernels", segments.size()),
+                     shape.device == "gpu" ? "GPU" : "virtual GPU");
+}
+
 /// Runs the stages in order, and leaves each one's result in the Compilation as soon as it has it.
 class Compiler {
  public:
@@ -167,17 +177,9 @@ void bind_shape(const ComputedShape& shape, Bindings& bindings) {
 }
 
 std::string cut_reason(const ComputedShape& shape) {
-  std::string ran = "the reference evaluated it";
-  if (shape.device != "reference") {
-    std::vector<std::string> kernels;
-    for (const Segment& segment : shape.part->segmentation->segments) kernels.push_back(segment.scheduler);
-    ran = fmt::format("its {} {} ran on the {}", fmt::join(kernels, " and "),
-                      kernels.size() == 1 ? "kernel" : "kernels",
-                      shape.device == "gpu" ? "GPU" : "virtual GPU");
-  }
   return fmt::format(
       "the host needs the values of {} to size the rest of the fusion, so {} first and gave {}", shape.name,
-      ran, shape.values);
+      what_ran(shape), shape.values);
 }
 
 Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes) {

@@ -32,8 +32,11 @@ void require_room(const Compilation& compilation) {
   SourcePosition position;
   for (const TensorId tensor : Dataflow(graph).order) {
     double elements = 1;
-    for (const AxisId axis : dimensions(graph, tensor)) {
-      elements *= static_cast<double>(compilation.bindings.integer(graph[axis].extent));
+    // An expanded axis takes no room, but each repeat in an output is judged, and each in a reduction
+    // counted.
+    for (const AxisId axis : graph[tensor].logical) {
+      const Scalar& size = is_output(graph, tensor) ? graph[axis].size() : graph[axis].extent;
+      elements *= static_cast<double>(compilation.bindings.integer(size));
     }
     if (elements > most_elements) position = graph[tensor].position;
     most_elements = std::max(most_elements, elements);

@@ -58,17 +58,36 @@ const Fusion kFusions[] = {
     fd.add_output(fd.ops.sum(x, [0])))",
      "torch.randn({n} + {offset})[{offset}:].expand({m}, {n}), torch.randn({m}, {other})"},
     {"expanded_by_scalar", R"(
-    x, rows = tensor([True]), fd.define_scalar(None, dtype=DataType.Int)
+    x, rows = tensor([True]), integer()
     fd.add_output(fd.ops.neg(fd.ops.broadcast_in_dim(x, [rows, fd.ops.size(x, 0)], [1]))))",
      "torch.randn({n}), {m}"},
     {"reshaped", R"(
-    x, columns = tensor([True, True]), fd.define_scalar(None, dtype=DataType.Int)
+    x, columns = tensor([True, True]), integer()
     fd.add_output(fd.ops.neg(fd.ops.reshape(x, [-1, columns]))))",
      "torch.randn({m}, {n}), {gap}"},
     {"sliced_and_padded", R"(
-    x, start, width = tensor([True]), fd.define_scalar(None, dtype=DataType.Int), fd.define_scalar(None, dtype=DataType.Int)
+    x, start, width = tensor([True]), integer(), integer()
     fd.add_output(fd.ops.pad(fd.ops.slice(x, [start], [40]), [width, 1])))",
      "torch.randn({n}), {offset}, {gap} - 2"},
+    {"regrouped", R"(
+    x, rows, columns = tensor([False, True]), integer(), integer()
+    fd.add_output(fd.ops.sum(fd.ops.reshape(x, [rows, columns]), [1])))",
+     "torch.randn({m} * {gap}, {n} + {offset})[:, :{n}], {m}, {gap} * {other}"},
+    {"cropped", R"(
+    x, start, end = tensor([True, True]), integer(), integer()
+    fd.add_output(fd.ops.neg(fd.ops.slice(x, [0, start], [5, end]))))",
+     "torch.randn({m}, {n}), {offset}, 4 * {gap} - 8"},
+    {"joined", R"(
+    fd.add_output(fd.ops.cat([tensor([True, True]), tensor([True, True])], 1)))",
+     "torch.randn({m}, {n}), torch.randn({m}, {gap})"},
+    {"windows", R"(
+    x, size, step = tensor([True]), integer(), integer()
+    fd.add_output(fd.ops.sum(fd.ops.unfold(x, 0, size, step), [1])))",
+     "torch.randn({n}), {m}, {gap}"},
+    {"cut", R"(
+    x = tensor([True, True])
+    fd.add_output(fd.ops.add(x, fd.ops.segment_set(fd.ops.sum(x, [0], keepdim=True))), stride_order=[0, 1]))",
+     kDense},
     {"manual", R"(
     x = tensor([True, True])
     kept = fd.ops.neg(x)
@@ -127,6 +146,8 @@ std::string walk_script(const Fusion& fusion, unsigned seed) {
 from nvfuser_direct import FusionDefinition, DataType, ParallelType
 def tensor(contiguity):
     return fd.define_tensor(shape=[-1] * len(contiguity), contiguity=contiguity, dtype=DataType.Float)
+def integer():
+    return fd.define_scalar(None, dtype=DataType.Int)
 with FusionDefinition() as fd:{}
 )",
                                  fusion.definition);

@@ -196,6 +196,19 @@ TEST(Run, RefusesAtOnceWhatIsTooBigForMemoryThoughItCompiles) {
   EXPECT_THAT([&] { run_virtual(document); }, ThrowsMessage<Error>(HasSubstr("too big for memory")));
 }
 
+TEST(Run, RefusesAnExpansionWithTooManyRepeatsToJudge) {
+  for (const std::string_view output : {"wide", "fd.ops.sum(wide, [0])"}) {
+    const Document document = open_text(script(fmt::format(R"(
+    x = fd.define_tensor(shape=[4], contiguity=[True], dtype=DataType.Float)
+    wide = fd.ops.broadcast_in_dim(x, [2**40, 4], [1])
+    fd.add_output({}))",
+                                                           output),
+                                               "torch.randn(4)"),
+                                        "wide.py");
+    EXPECT_THAT([&] { run_virtual(document); }, ThrowsMessage<Error>(HasSubstr("too big for memory")));
+  }
+}
+
 TEST(Document, AFailureIsKeptAsTheLastStep) {
   const Document document = open_text(two_segments(), "two.py", {"/no/such/folder"});
   EXPECT_TRUE(document.compilation.script);
