@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
+#include "engine/frontend/contiguity.h"
 #include "engine/frontend/nvfuser/definition.h"
 #include "engine/frontend/torch/tensor.h"
 #include "engine/support/containers.h"
@@ -82,28 +82,19 @@ Value define_by_strides(Definition& definition, const Sizes& sizes, const Sizes&
         fmt::format("the sizes have rank {}, but the strides have rank {}", sizes.size(), strides.size()),
         "give one stride for each size");
   }
-  std::vector<int> stepping;
   for (int dim = 0; dim < length(sizes); ++dim) {
     if (sizes[dim] < 0 || strides[dim] < 0) {
       throw definition.builder.refuse(
           fmt::format("dimension {} has a negative size or stride", dim),
           "for a size that is known at run time, write shape=[-1] and no strides");
     }
-    if (strides[dim] != 0) stepping.push_back(dim);
   }
-  std::ranges::stable_sort(stepping, std::greater{}, [&](int dim) { return strides[dim]; });
-  std::vector<int> order;
-  auto next = stepping.begin();
-  for (int dim = 0; dim < length(sizes); ++dim) order.push_back(strides[dim] == 0 ? dim : *next++);
-
+  const auto [order, flags] = contiguity_of(sizes, strides);
   std::vector<InputDimension> dimensions(sizes.size());
-  std::int64_t packed_stride = 1;
-  for (const int dim : std::views::reverse(order)) {
+  for (int dim = 0; dim < length(sizes); ++dim) {
     dimensions[dim].size = static_sizes || sizes[dim] == 1 ? sizes[dim] : -1;
     dimensions[dim].expanded = strides[dim] == 0 && sizes[dim] != 1;
-    if (strides[dim] == 0 || sizes[dim] == 1) continue;
-    dimensions[dim].contiguous = strides[dim] == packed_stride;
-    if (__builtin_mul_overflow(strides[dim], sizes[dim], &packed_stride)) packed_stride = -1;
+    if (flags[dim]) dimensions[dim].contiguous = *flags[dim];
   }
   return declare(definition, dimensions, order, type);
 }
