@@ -58,6 +58,10 @@ Display::Display(const std::string& title, std::optional<WindowSize> size, bool 
   if (window_ == nullptr) throw give_up("the display cannot open a window with OpenGL 3");
   glfwMakeContextCurrent(window_);
   glfwSwapInterval(1);
+  glfwSetWindowUserPointer(window_, this);
+  glfwSetDropCallback(window_, [](GLFWwindow* window, int count, const char** paths) {
+    if (count > 0) static_cast<Display*>(glfwGetWindowUserPointer(window))->dropped_ = paths[0];
+  });
 
   ImGui::CreateContext();
   ImGui::GetIO().IniFilename = nullptr;
@@ -128,7 +132,7 @@ std::string Display::capture(const std::function<void()>& contents) {
 bool Display::wait(std::optional<double> seconds) {
   const auto has_input = [] { return !ImGui::GetCurrentContext()->InputEventsQueue.empty(); };
   glfwPollEvents();
-  if (has_input() || closed()) return true;
+  if (has_input() || dropped_ || closed()) return true;
   if (!seconds) {
     glfwWaitEvents();
     return true;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 
 struct GLFWwindow;
 
@@ -36,6 +37,9 @@ class Display {
   /// Returns whether there was any.
   bool wait(std::optional<double> seconds);
 
+  /// The file that was dropped on the window since the last call, if any.
+  std::optional<std::string> take_dropped() { return std::exchange(dropped_, std::nullopt); }
+
   /// Ends a `wait`. Any thread may call this.
   static void wake();
 
@@ -44,6 +48,7 @@ class Display {
 
   GLFWwindow* window_ = nullptr;
   bool for_screenshot_;
+  std::optional<std::string> dropped_;
 };
 
 }  // namespace fusestep::window

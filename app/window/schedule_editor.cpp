@@ -82,6 +82,11 @@ TensorId ScheduleEditor::call_id(TensorId tensor) const {
   return in_step ? TensorId{first_returned + tensor.index - original} : TensorId{};
 }
 
+void ScheduleEditor::rebind(SharedDocument compiled, SharedExecution inputs) {
+  states_[now_].document = std::move(compiled);
+  states_[now_].inputs = std::move(inputs);
+}
+
 void ScheduleEditor::start_empty(Jobs& jobs) { propose(jobs, {}); }
 
 void ScheduleEditor::append(Jobs& jobs, ScheduleCall call) {
@@ -107,9 +112,9 @@ void ScheduleEditor::remove(Jobs& jobs, int index) {
 
 void ScheduleEditor::propose(Jobs& jobs, std::vector<ScheduleCall> calls) {
   if (busy() || !document()->compilation.script) return;
-  proposed_ = std::move(calls);
-  compiling_.start(jobs, [opened = states_.front().document, wanted = proposed_](const std::stop_token&) {
-    return with_calls(*opened, wanted);
+  proposed_ = {.calls = std::move(calls), .inputs = inputs()};
+  compiling_.start(jobs, [shown = document(), wanted = proposed_.calls](const std::stop_token&) {
+    return with_calls(*shown, wanted);
   });
 }
 
@@ -119,13 +124,15 @@ void ScheduleEditor::poll() {
   refusal_ = finished->error;
   if (!finished->value) return;
   // A schedule that was broken already may take several removals to mend.
-  const bool mending = !every_call_applied(document()->compilation) && proposed_.size() < calls().size();
+  const bool mending =
+      !every_call_applied(document()->compilation) && proposed_.calls.size() < calls().size();
   if (!every_call_applied(finished->value->compilation) && !mending) {
     refusal_ = finished->value->compilation.error;
     return;
   }
   states_.resize(++now_);
-  states_.push_back({std::move(proposed_), finished->value});
+  proposed_.document = finished->value;
+  states_.push_back(std::exchange(proposed_, {}));
 }
 
 void ScheduleEditor::undo() {

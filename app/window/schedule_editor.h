@@ -12,6 +12,7 @@
 namespace fusestep::window {
 
 using SharedDocument = std::shared_ptr<const Document>;
+using SharedExecution = std::shared_ptr<const Execution>;
 
 /// A list of schedule calls, what it compiles to, and every earlier state of both for undo and redo.
 ///
@@ -23,6 +24,12 @@ class ScheduleEditor {
 
   [[nodiscard]] const SharedDocument& document() const { return states_[now_].document; }
   [[nodiscard]] const std::vector<ScheduleCall>& calls() const { return states_[now_].calls; }
+
+  /// What `document` was compiled for. Null for the inputs that it was opened with.
+  [[nodiscard]] const SharedExecution& inputs() const { return states_[now_].inputs; }
+
+  /// Takes a compilation of the same calls for other inputs. That is no edit, and cannot be undone.
+  void rebind(SharedDocument compiled, SharedExecution inputs);
 
   /// The whole fusion as the calls leave it. Null while the schedule is an automatic one.
   [[nodiscard]] const Graph* graph() const;
@@ -61,6 +68,7 @@ class ScheduleEditor {
   struct State {
     std::vector<ScheduleCall> calls;
     SharedDocument document;
+    SharedExecution inputs;
   };
 
   void propose(Jobs& jobs, std::vector<ScheduleCall> calls);
@@ -68,7 +76,7 @@ class ScheduleEditor {
 
   std::vector<State> states_;
   size_t now_ = 0;
-  std::vector<ScheduleCall> proposed_;
+  State proposed_;  // Without its document.
   std::optional<Error> refusal_;
   Task<Document> compiling_;
 };

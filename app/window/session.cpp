@@ -27,7 +27,8 @@ void show_editors_document(Session& session) {
 
 }  // namespace
 
-Session::Session(Document opened) : editor(std::make_shared<const Document>(std::move(opened))) {
+Session::Session(Document opened)
+    : editor(std::make_shared<const Document>(std::move(opened))), inputs(editor.document()) {
   show_editors_document(*this);
 }
 
@@ -73,6 +74,7 @@ TensorId tensor_in_hand(const Session& session, const Graph& graph) {
 
 void poll(Session& session) {
   session.editor.poll();
+  session.inputs.poll(session.jobs, session.editor);
   if (session.editor.document() != session.document) show_editors_document(session);
   session.runner.poll();
 }

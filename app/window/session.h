@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "app/window/input_editor.h"
 #include "app/window/jobs.h"
 #include "app/window/runner.h"
 #include "app/window/schedule_editor.h"
@@ -23,6 +24,7 @@ struct Session {
 
   Jobs jobs;
   ScheduleEditor editor;
+  InputEditor inputs;
   Runner runner;
 
   SharedDocument document;  ///< The editor's, as of the last `poll`.

@@ -18,6 +18,9 @@ void draw_panel(Shell& shell, Context context, Panel panel) {
     case Panel::Loops: return draw_loops(context, shell.loops);
     case Panel::Cuda: return draw_cuda(context, shell.cuda);
     case Panel::Tensors: return draw_tensors(context, shell.tensors);
+    case Panel::Inputs: return draw_inputs(context, shell.inputs);
+    case Panel::Rewrites: return draw_rewrites(context, shell.rewrites);
+    case Panel::Layout: return draw_layout(context, shell.layout);
     case Panel::Script: return draw_script(context, shell.script);
     case Panel::Steps: return draw_steps(context, shell.steps);
     case Panel::Reason: return draw_reason(context);

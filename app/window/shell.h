@@ -22,6 +22,9 @@ struct Shell {
   LoopsPanel loops;
   CudaPanel cuda;
   TensorsPanel tensors;
+  InputsPanel inputs;
+  RewritesPanel rewrites;
+  LayoutPanel layout;
   ElementsPanel elements;
   SchedulePanel schedule;
 

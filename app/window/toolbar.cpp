@@ -21,8 +21,9 @@ void start_run(const Context& context) {
   Session& session = context.session;
   if (session.compilation().error) return;
   session.runner.start(session.jobs, session.document);
-  // Someone who is editing a schedule keeps their view, and reads the verdict here.
-  if (!session.editor.edited()) bring_forward(context.workspace, Panel::Tensors);
+  // Someone who is editing a schedule or the inputs keeps their view, and reads the verdict here.
+  if (!session.editor.edited() && !is_showing(context.workspace, Panel::Inputs))
+    bring_forward(context.workspace, Panel::Tensors);
 }
 
 void draw_title(const Context& context) {
@@ -33,8 +34,8 @@ void draw_title(const Context& context) {
   }
   ImGui::SameLine(0, px(10));
   const std::string name = std::filesystem::path(session.document->path).filename().string();
-  caption(context.colours.text,
-          viz::elide(viz::printable(name), 40) + (session.editor.edited() ? " (edited)" : ""));
+  caption(context.colours.text, viz::elide(viz::printable(name), 40) +
+                                    (session.editor.edited() || session.inputs.edited() ? " (edited)" : ""));
   tip(session.document->path);
 }
 

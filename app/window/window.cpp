@@ -58,6 +58,11 @@ void wait_for_news(Display& display, Shell& shell) {
   std::optional<double> limit;
   if (working || !shell.settled()) limit = working ? kProgressSeconds : 0;
   if (display.wait(limit)) shell.quiet_frames = 0;
+  if (const auto path = display.take_dropped()) {
+    drop_file(shell.session, *path);
+    bring_forward(shell.workspace, Panel::Inputs);
+    shell.quiet_frames = 0;
+  }
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace fusestep {
 struct WindowOptions {
   std::string file;  ///< `-` is standard input. Without a file, the window opens on a built-in sample.
   std::optional<int> step;
-  std::string view;        ///< "dataflow", "segments", "domains", "loops", "cuda" or "tensors".
+  std::string view;        ///< Such as "dataflow" or "cuda"; see `view_named`.
   std::string select;      ///< A tensor's name.
   std::string size;        ///< "WxH", in pixels.
   std::string screenshot;  ///< Waits for all work, saves this PNG and returns.

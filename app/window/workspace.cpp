@@ -42,16 +42,18 @@ bool shows(const Pane& pane, Panel panel) {
 }  // namespace
 
 std::string_view title_of(Panel panel) {
-  constexpr std::array kTitles = {"Dataflow", "Segments", "Domains", "Loops",    "CUDA",    "Tensors",
-                                  "Script",   "Steps",    "Reason",  "Schedule", "Elements"};
+  constexpr std::array kTitles = {"Dataflow", "Segments", "Domains",  "Loops",   "CUDA",
+                                  "Tensors",  "Inputs",   "Rewrites", "Layout",  "Script",
+                                  "Steps",    "Reason",   "Schedule", "Elements"};
   return kTitles.at(static_cast<size_t>(panel));
 }
 
 Panel view_named(std::string_view name) {
-  constexpr std::array<std::string_view, 6> kViews = {"dataflow", "segments", "domains",
-                                                      "loops",    "cuda",     "tensors"};
+  constexpr std::array<std::string_view, 8> kViews = {"dataflow", "segments", "domains", "loops",
+                                                      "cuda",     "tensors",  "inputs",  "rewrites"};
   if (contains(kViews, name)) return static_cast<Panel>(index_of(kViews, name));
-  const std::string hint = "the views are dataflow, segments, domains, loops, cuda and tensors";
+  const std::string hint =
+      "the views are dataflow, segments, domains, loops, cuda, tensors, inputs and rewrites";
   if (name == "debugger" || name == "profile") {
     throw unsupported(fmt::format("the {} view is not supported yet", name), {}, hint);
   }
@@ -60,12 +62,13 @@ Panel view_named(std::string_view name) {
 
 Workspace workspace_for(Panel view, bool manual_schedule) {
   using enum Panel;
-  Pane views = tabbed({Dataflow, Segments, Domains, Loops, Cuda, Tensors});
-  Pane companion = tabbed({Cuda, Loops, Dataflow});
+  Pane views = tabbed({Dataflow, Segments, Domains, Loops, Cuda, Tensors, Inputs, Rewrites});
+  Pane companion = tabbed({Cuda, Loops, Dataflow, Layout});
   Pane tools = tabbed({Schedule, Elements});
   views.active = view;
   if (!manual_schedule) tools.active = Elements;
-  if (view == Cuda) companion.active = Dataflow;
+  if (view == Cuda || view == Rewrites) companion.active = Dataflow;
+  if (view == Inputs) companion.active = Layout;
   if (view == Domains) companion.active = Loops;
 
   // A graph of tensors is tall and narrow. Segments, domains, code and tables need width.
@@ -74,7 +77,8 @@ Workspace workspace_for(Panel view, bool manual_schedule) {
   Pane middle = above(std::move(views), 0.86F, tabbed({Reason}));
   Pane right = above(std::move(companion), view == Domains ? 0.46F : 0.62F, std::move(tools));
   return {beside(std::move(left), narrow ? 0.29F : 0.235F,
-                 beside(std::move(middle), narrow ? 0.55F : 0.68F, std::move(right)))};
+                 beside(std::move(middle), narrow || view == Inputs || view == Rewrites ? 0.55F : 0.68F,
+                        std::move(right)))};
 }
 
 bool is_showing(const Workspace& workspace, Panel panel) {

@@ -8,10 +8,13 @@
 #include "app/window/context.h"
 #include "app/window/widgets/canvas.h"
 #include "app/window/widgets/code_view.h"
+#include "app/window/widgets/file_picker.h"
 #include "viz/coverage.h"
 #include "viz/dataflow.h"
 #include "viz/domain_picture.h"
 #include "viz/loop_nest.h"
+#include "viz/memory_map.h"
+#include "viz/rewrites.h"
 
 // A panel is a struct of what it remembers between frames, and a function that draws it into the current
 // ImGui window. `revision` is the session's when the panel last caught up with it.
@@ -81,6 +84,29 @@ struct TensorsPanel {
   int revision = -1;
 };
 void draw_tensors(const Context& context, TensorsPanel& panel);
+
+struct InputsPanel {
+  FilePicker picker;
+  float outcome_height = 0;  ///< As it was drawn last.
+};
+void draw_inputs(const Context& context, InputsPanel& panel);
+
+/// Loads an `.npy` into the selected input, or else into the first tensor.
+void drop_file(Session& session, const std::string& path);
+
+struct LayoutPanel {
+  Derived<SharedDocument, std::vector<viz::StoredTensor>> tensors;
+  std::string tensor;  ///< The name of the one that is shown.
+  std::int64_t first_row = 0;
+  viz::Picture picture;
+};
+void draw_layout(const Context& context, LayoutPanel& panel);
+
+struct RewritesPanel {
+  Derived<SharedDocument, std::vector<viz::RewriteView>> rewrites;
+  int shown = -1;
+};
+void draw_rewrites(const Context& context, RewritesPanel& panel);
 
 struct ElementsPanel {
   /// The last three are the tensor, the position of its loop, and the index.

@@ -1,6 +1,6 @@
 if(TARGET fusestep_window)
   find_package(PNG REQUIRED)
-  fusestep_test(window SOURCES program_test.cpp widgets_test.cpp USES fusestep_window PNG::PNG)
+  fusestep_test(window SOURCES inputs_test.cpp program_test.cpp widgets_test.cpp USES fusestep_window PNG::PNG)
   set_source_files_properties(program_test.cpp PROPERTIES
     COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
   add_dependencies(test_window fusestep)

@@ -1,0 +1,86 @@
+#include "app/window/input_editor.h"
+
+#include <fmt/format.h>
+
+namespace fusestep::window {
+namespace {
+
+Error naming(const viz::InputForm& form, const Error& error) {
+  return {error.kind, fmt::format("{}: {}", form.name, error.what()), {}, error.hint};
+}
+
+}  // namespace
+
+InputEditor::InputEditor(SharedDocument opened) : opened_(std::move(opened)) {
+  try {
+    forms = viz::forms_for(*opened_, 0);
+  } catch (const Error& error) {
+    problem_ = error;
+  }
+}
+
+void InputEditor::commit(int input, viz::InputField field) {
+  try {
+    viz::follow_edit(forms.at(input), field);
+    read_forms();
+  } catch (const Error& error) {
+    problem_ = naming(forms[input], error);
+  }
+}
+
+void InputEditor::start_from(int call) {
+  try {
+    forms = viz::forms_for(*opened_, call);
+    call_ = call;
+    read_forms();
+  } catch (const Error& error) {
+    problem_ = error;
+  }
+}
+
+bool InputEditor::edited() const { return std::ranges::any_of(forms, &viz::InputForm::edited); }
+
+void InputEditor::read_forms() {
+  Execution execution{.position = calls().at(call_).position};
+  for (const viz::InputForm& form : forms) {
+    try {
+      execution.inputs.push_back(viz::recipe_of(form));
+    } catch (const Error& error) {
+      problem_ = naming(form, error);
+      return;
+    }
+  }
+  problem_.reset();
+  wanted_ = std::make_shared<const Execution>(std::move(execution));
+  if (busy()) compiling_.cancel();
+}
+
+void InputEditor::poll(Jobs& jobs, ScheduleEditor& schedules) {
+  if (const auto finished = compiling_.take()) {
+    if (finished->error) {
+      problem_ = finished->error;
+      wanted_ = schedules.inputs();
+    } else if (finished->value && schedules.document() == base_) {
+      served_ = finished->value;
+      base_ = SharedDocument(served_, &served_->document);
+      schedules.rebind(base_, requested_);
+    }
+  }
+  if (wanted_ && wanted_ != schedules.inputs() && !busy()) compile(jobs, schedules.document());
+}
+
+void InputEditor::compile(Jobs& jobs, const SharedDocument& shown) {
+  if (shown != base_) cache_ = std::make_shared<std::optional<KernelCache>>();
+  base_ = shown;
+  requested_ = wanted_;
+  compiling_.start(jobs, [cache = cache_, shown, inputs = wanted_](const std::stop_token& stop) {
+    if (!*cache) cache->emplace(*shown);
+    return (*cache)->open(*inputs, {.seed = shown->inputs.seed}, stop);
+  });
+}
+
+const Reuse* InputEditor::reuse(const SharedDocument& document) const {
+  return served_ && document.get() == &served_->document ? &served_->reuse : nullptr;
+}
+
+}  // namespace fusestep::window
