@@ -49,22 +49,6 @@ class MemoryPlanner {
     add(tensor, {kind, graph_[tensor].name, graph_[tensor].type, index});
   }
 
-  /// Only for indices that are the same in every thread.
-  [[nodiscard]] Scalar on_host(const Index& index) const {
-    Scalar sum;
-    for (const Term& term : index.terms) {
-      Scalar product = term.coefficient;
-      for (const AtomId id : term.atoms) {
-        const Atom& atom = kernel_.atoms[id];
-        product =
-            product * (atom.kind == Atom::Kind::CeilDiv ? ceil_div(on_host(atom.left), on_host(atom.right))
-                                                        : atom.value);
-      }
-      sum = sum + product;
-    }
-    return sum;
-  }
-
   void visit(const std::vector<Statement>& body) {
     for (const Statement& statement : body) {
       for_each_index(statement, [this](const Index& index) { note_parameters(index); });
@@ -103,9 +87,9 @@ class MemoryPlanner {
   void add_grid_workspace(const Statement& reduce) {
     const TensorId tensor = reduce.target.tensor;
     add(tensor, {KernelParameter::Kind::Workspace, graph_[tensor].name + "_partials", graph_[tensor].type, 0,
-                 on_host(reduce.blocks.teams * reduce.threads.teams * reduce.blocks.size)});
+                 kernel_.atoms.on_host(reduce.blocks.teams * reduce.threads.teams * reduce.blocks.size)});
     add(tensor, {KernelParameter::Kind::Counters, graph_[tensor].name + "_arrivals", DataType::Int32, 0,
-                 on_host(reduce.blocks.teams)});
+                 kernel_.atoms.on_host(reduce.blocks.teams)});
   }
 
   void lay_out_shared() {

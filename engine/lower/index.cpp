@@ -17,9 +17,10 @@ void add_term(Index& sum, const Term& term) {
   const auto place = std::ranges::lower_bound(sum.terms, term.atoms, {}, &Term::atoms);
   if (place == sum.terms.end() || place->atoms != term.atoms) {
     if (term.coefficient != 0) sum.terms.insert(place, term);
-  } else if ((place->coefficient += term.coefficient) == 0) {
-    sum.terms.erase(place);
+    return;
   }
+  place->coefficient += term.coefficient;
+  if (place->coefficient == 0) sum.terms.erase(place);
 }
 
 std::optional<Term> exact_quotient(const Term& dividend, const Term& divisor) {
@@ -83,6 +84,21 @@ bool Atoms::depends_on(const Index& index, AtomId atom) const {
              (each > atom && (depends_on(all[each].left, atom) || depends_on(all[each].right, atom)));
     });
   });
+}
+
+Scalar Atoms::on_host(const Index& index) const {
+  Scalar sum;
+  for (const Term& term : index.terms) {
+    Scalar product = term.coefficient;
+    for (const AtomId id : term.atoms) {
+      const Atom& atom = all[id];
+      product =
+          product *
+          (atom.kind == Atom::Kind::CeilDiv ? ceil_div(on_host(atom.left), on_host(atom.right)) : atom.value);
+    }
+    sum = sum + product;
+  }
+  return sum;
 }
 
 Index IndexAlgebra::intern(Atom atom) {
@@ -172,7 +188,8 @@ bool IndexAlgebra::is_multiple(const Term& term, std::int64_t factor) {
   Scalar known_to_host = 1;
   for (const AtomId id : term.atoms) {
     const Atom atom = atoms_[id];
-    if (atom.kind == Atom::Kind::Parameter) known_to_host = known_to_host * atom.value;
+    if (atom.kind == Atom::Kind::Parameter || atom.kind == Atom::Kind::CeilDiv)
+      known_to_host = known_to_host * atoms_.on_host(Index(Term{.atoms = {id}}));
     if (atom.kind == Atom::Kind::Mod && is_multiple(atom.left, factor) && is_multiple(atom.right, factor))
       return true;
   }

@@ -71,6 +71,9 @@ struct Atoms {
 
   const Atom& operator[](AtomId id) const { return all[id]; }
   [[nodiscard]] bool depends_on(const Index& index, AtomId atom) const;
+
+  /// Only for an index that is made of sizes, and so is the same in every thread.
+  [[nodiscard]] Scalar on_host(const Index& index) const;
 };
 
 /// Builds indices, simplified.

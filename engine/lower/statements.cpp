@@ -33,6 +33,12 @@ Statement StatementMaker::compute(TensorId tensor, const std::vector<Index>& loo
   const Position position = indexer_.locate(tensor, loops);
   Statement statement{.target = indexer_.own_element(tensor, position), .conditions = position.bounds};
   add_sources(statement, position);
+  for (const AxisId axis : graph_[tensor].logical) {
+    // No loop runs over an expanded axis, so none would notice that it is empty.
+    const std::optional<Scalar>& size = graph_[axis].expanded_extent;
+    if (size && sizes_.at_most(*size, 0, "an empty tensor is not computed"))
+      statement.conditions.push_back({0, Condition::Relation::Less, algebra_.size(*size)});
+  }
   if (graph_[tensor].op.kind == OpKind::Reduce) {
     statement.kind = Statement::Kind::Accumulate;
     statement.needs_conditions = true;  // Loading zeros would not do: exp(0) is 1.

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "engine/schedule/scheduler.h"
+#include "engine/support/containers.h"
 #include "engine/transform/caches.h"
 #include "engine/transform/inlining.h"
 #include "engine/transform/primitives.h"
@@ -74,6 +78,19 @@ void apply_call(Scheduling to, const ScheduleCall& call, IdVector<TensorId, Tens
   }
 }
 
+/// An output that needs another layout is stored by a copy that the script cannot name, and so cannot
+/// schedule.
+void follow_source(Scheduling to, TensorId copy) {
+  const Graph& graph = to.graph();
+  const TensorId source = producers(graph[copy]).at(0);
+  const auto unshared = graph[source].loop | std::views::drop(graph[source].compute_at);
+  if (graph[source].is_input() || std::ranges::none_of(unshared, is_launch_index, &LoopAxis::parallel))
+    return;
+  replay(to, consumer_as_producer(graph, copy, source), "it only stores that tensor in the output's layout");
+  using enum ParallelType;
+  parallelize_like(to, source, -1, {copy}, {BIDx, BIDy, BIDz, TIDx, TIDy, TIDz});
+}
+
 }  // namespace
 
 void apply_calls(Scheduling to, const std::vector<ScheduleCall>& calls, IdVector<TensorId, TensorId> tensors,
@@ -88,6 +105,10 @@ void apply_calls(Scheduling to, const std::vector<ScheduleCall>& calls, IdVector
     }
   }
   to.trace.at({});
+  if (contains(calls | std::views::transform(&ScheduleCall::kind), ScheduleCall::Kind::Automatic)) return;
+  for (const GraphOutput& output : to.graph().outputs) {
+    if (!contains(tensors, output.tensor)) follow_source(to, output.tensor);
+  }
 }
 
 }  // namespace fusestep

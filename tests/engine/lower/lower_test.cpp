@@ -66,6 +66,12 @@ TEST_F(Indices, ALaneLeavesADivisionByAMultipleOfTheWidthUnderAGuard) {
   EXPECT_EQ(sizes.guards().size(), 1);
 }
 
+TEST_F(Indices, ARoundedUpQuotientIsKnownToTheHostToo) {
+  const Scalar length = Scalar::symbol({Symbol::Kind::Size, 0, 1});
+  EXPECT_TRUE(algebra.is_multiple(algebra.size(ceil_div(length, 2)), 4));
+  EXPECT_FALSE(algebra.is_multiple(algebra.size(ceil_div(length, 3)), 2));
+}
+
 TEST_F(Indices, ATestIsDroppedOnlyByProof) {
   const Index index = loop(3) * 5 + loop(5);
   EXPECT_EQ(algebra.less(index, 15), std::nullopt);
@@ -74,8 +80,7 @@ TEST_F(Indices, ATestIsDroppedOnlyByProof) {
   EXPECT_NE(algebra.not_negative(index - 1), std::nullopt);
 }
 
-/// `body` has the input `x`, made by `input`, and must define the output `out` before its first scheduling
-/// call.
+/// `definition` makes the output `out` from the input `x`, whose value is `input`.
 Document lowered(std::string_view input, std::string_view definition, std::string_view schedule) {
   return open_text(fmt::format(R"(import torch
 from nvfuser_direct import FusionDefinition, DataType, MemoryType, ParallelType as P
@@ -150,6 +155,10 @@ TEST(Predicates, OneThreadStoresTheResultOfABlockReduction) {
   EXPECT_THAT(kernel_of(document).launch.block, ElementsAre(64, 1, 1));
   EXPECT_THAT(body_of(document),
               AllOf(HasSubstr("if threadIdx.x < 50:"), HasSubstr("if threadIdx.x == 0:\n    out[0]")));
+}
+
+TEST(Predicates, NothingIsStoredForAnOutputThatIsExpandedToSizeZero) {
+  EXPECT_TRUE(passes(lowered("torch.ones(1, 5)", "out = fd.ops.expand(x, [0, 5])", "out.split(1, 2)")));
 }
 
 TEST(Buffers, HoldWhatLiesInsideTheComputeAtPosition) {
@@ -228,6 +237,13 @@ TEST(Visibility, ARegisterIsPrivateToItsThreadAndSharedMemoryToItsBlock) {
   EXPECT_THAT(refusal_of(lowered("torch.ones(8)", kTwoOps,
                                  "y.set_memory_type(MemoryType.shared); y.axis(0).parallelize(P.grid_x)")),
               HasSubstr("blocks cannot wait for each other"));
+}
+
+TEST(Visibility, TheCopyThatLaysOutAnExpandedOutputFollowsTheScriptsTensor) {
+  const Document document = lowered("torch.randn(1, 7).expand(3, 7)", "out = fd.ops.stride_order(x, [0, 1])",
+                                    "out.axis(1).parallelize(P.grid_x)");
+  EXPECT_EQ(kernel_of(document).launch.grid[0], 7);
+  EXPECT_TRUE(passes(document));
 }
 
 TEST(Visibility, OnlyTheLastBlockHasACrossBlockReduction) {
