@@ -6,6 +6,7 @@
 
 #include "engine/ir/builder.h"
 #include "engine/ir/shape_ops.h"
+#include "engine/passes/concretize.h"
 
 namespace fusestep::property {
 namespace {
@@ -47,9 +48,10 @@ class FusionMaker {
     return dims;
   }
 
+  /// As if nothing were empty, since a pad can fill it.
   static std::int64_t elements(const std::vector<Wanted>& dims) {
     std::int64_t count = 1;
-    for (const Wanted dim : dims) count *= dim.size;
+    for (const Wanted dim : dims) count *= std::max<std::int64_t>(dim.size, 1);
     return count;
   }
 
@@ -57,6 +59,7 @@ class FusionMaker {
 
   /// A size by which a tensor of this shape can grow and stay small; 1 if there is none.
   std::int64_t size_to_add(const std::vector<Wanted>& dims) {
+    if (family_ == Family::Views && random_.percent(3)) return 0;
     for (int attempt = 0; attempt < 8; ++attempt) {
       const int size = family_ == Family::Large && random_.percent(60)
                            ? random_.pick({64, 128, 130, 257, 1000, 1024, 4099, 20000, 65537})
@@ -97,7 +100,7 @@ class FusionMaker {
       declared[dim] = {is_static ? size : -1, gap == 0, is_broadcast && size != 1};
       if (is_broadcast) continue;
       argument.strides[dim] = span + gap;
-      span = argument.strides[dim] * size;
+      span = argument.strides[dim] * std::max<std::int64_t>(size, 1);
     }
     for (const Wanted dim : dims) argument.sizes.push_back(dim.size);
     const bool is_bool = argument.type == DataType::Bool;
@@ -227,71 +230,82 @@ class FusionMaker {
   TensorId squeeze(TensorId tensor) {
     const std::vector<Wanted> dims = shape(tensor);
     for (const int dim : random_.permutation(length(dims) > lowest_rank() ? length(dims) : 0)) {
-      if (dims[dim].is_broadcast || dims[dim].size == 1)
+      if (dims[dim].size == 1 || (dims[dim].is_broadcast && dims[dim].size > 1))
         return builder_.squeeze(tensor, {dim}, dims[dim].size != 1);
     }
     return tensor;
   }
 
   TensorId reduce(TensorId tensor, bool keepdim) {
-    const std::string_view name = random_.pick({"sum", "sum", "sum", "max", "min"});
+    const bool is_empty = std::ranges::any_of(shape(tensor), [](Wanted dim) { return dim.size == 0; });
+    const std::string_view name = is_empty ? "sum" : random_.pick({"sum", "sum", "sum", "max", "min"});
     return builder_.reduce(name, tensor, random_.subset(rank(tensor)), keepdim);
   }
 
   TensorId view(TensorId tensor) {
-    std::vector<Wanted> dims = shape(tensor);
-    const int dim = random_.below(length(dims));
-    const int choice = elements(dims) * 2 > most_elements() ? random_.below(6) : random_.below(10);
-    const TensorId result = choice < 3   ? reshape(tensor, dims, dim)
-                            : choice < 6 ? slice(tensor, dims, dim)
-                            : choice < 8 ? pad(tensor, dims, dim)
-                                         : cat(tensor, dims, dim);
-    // The script's graph may leave these sizes to concretisation.
-    for (int each = 0; each < length(dims); ++each)
-      bindings_.tensor_sizes[{result.index, each}] = dims[each].size;
+    const int dim = random_.below(rank(tensor));
+    const int choice = random_.below(elements(shape(tensor)) * 2 > most_elements() ? 12 : 22);
+    const TensorId result = choice < 6    ? reshape(tensor, dim)
+                            : choice < 12 ? slice(tensor, dim)
+                            : choice < 16 ? pad(tensor, dim)
+                            : choice < 20 ? cat(tensor, dim)
+                                          : tile(tensor, dim);
+    // This enters the sizes that the script's graph leaves open into the bindings.
+    GuardedSizes sizes(bindings_);
+    Trace trace;
+    concretize(builder_.finish(), bindings_, sizes, trace);
     return result;
   }
 
-  /// Joins `dim` with the next dimension, or takes a factor off it, or both. The views update `dims`.
-  TensorId reshape(TensorId tensor, std::vector<Wanted>& dims, int dim) {
-    if (dim + 1 < length(dims) && random_.percent(60)) {
-      dims[dim].size *= dims[dim + 1].size;
-      dims.erase(dims.begin() + dim + 1);
+  /// Joins `dim` with the next dimension, or takes a factor off it, or both.
+  TensorId reshape(TensorId tensor, int dim) {
+    std::vector<Scalar> sizes;
+    for (const Wanted each : shape(tensor)) sizes.emplace_back(each.size);
+    if (dim + 1 < length(sizes) && random_.percent(60)) {
+      sizes[dim] = sizes[dim] * sizes[dim + 1];
+      sizes.erase(sizes.begin() + dim + 1);
     }
     const int factor = random_.between(1, 4);
-    if (dims[dim].size % factor == 0 && length(dims) < kHighestRank) {
-      dims[dim].size /= factor;
-      dims.insert(dims.begin() + dim + random_.below(2), {factor});
+    if (sizes[dim] % factor == 0 && length(sizes) < kHighestRank) {
+      sizes[dim] = sizes[dim] / factor;
+      sizes.insert(sizes.begin() + dim + random_.below(2), factor);
     }
-    std::vector<Scalar> sizes;
-    for (const Wanted each : dims) sizes.emplace_back(each.size);
+    if (product(sizes) != 0 && random_.percent(30)) sizes[dim] = -1;
     return shape_ops::reshape(builder_, tensor, sizes);
   }
 
-  TensorId slice(TensorId tensor, std::vector<Wanted>& dims, int dim) {
-    std::vector<Scalar> starts(dims.size());
+  TensorId slice(TensorId tensor, int dim) {
     std::vector<Scalar> ends;
-    const int size = static_cast<int>(dims[dim].size);
+    for (const Wanted each : shape(tensor)) ends.emplace_back(each.size);
+    std::vector<Scalar> starts(ends.size());
+    std::vector<Scalar> steps(ends.size(), 1);
+    const int size = std::max(static_cast<int>(*ends[dim].integer()), 1);
     const int start = random_.percent(40) ? 0 : random_.below(size);
-    dims[dim].size = random_.between(1, size - start);
     starts[dim] = start;
-    for (int each = 0; each < length(dims); ++each) ends.push_back(starts[each] + dims[each].size);
-    return shape_ops::slice(builder_, tensor, starts, ends);
+    ends[dim] = random_.percent(4) ? start : random_.between(start + 1, size + 1);
+    steps[dim] = random_.pick({1, 1, 1, 1, 2, 3});
+    return shape_ops::slice(builder_, tensor, starts, ends, steps);
   }
 
-  TensorId pad(TensorId tensor, std::vector<Wanted>& dims, int dim) {
-    const int before = random_.between(dims[dim].size > 1 ? -1 : 0, 2);
-    const int after = random_.between(0, 2);
-    std::vector<Scalar> widths(2 * (dims.size() - dim - 1));
-    widths.insert(widths.end(), {before, after});
-    dims[dim].size += before + after;
+  TensorId pad(TensorId tensor, int dim) {
+    const int lowest = shape(tensor)[dim].size > 1 ? -1 : 0;
+    std::vector<Scalar> widths(2 * static_cast<size_t>(rank(tensor) - dim - 1));
+    widths.insert(widths.end(), {random_.between(lowest, 2), random_.between(lowest, 4)});
     return shape_ops::pad(builder_, tensor, widths, Scalar(5));
   }
 
-  TensorId cat(TensorId tensor, std::vector<Wanted>& dims, int dim) {
-    const TensorId other = cast(random_.percent(50) ? tensor : input(dims), graph()[tensor].type);
-    dims[dim].size *= 2;
-    return shape_ops::cat(builder_, {tensor, other}, dim);
+  TensorId cat(TensorId tensor, int dim) {
+    std::vector<Wanted> dims = shape(tensor);
+    dims[dim].size = random_.between(0, static_cast<int>(dims[dim].size));
+    const TensorId other = cast(random_.percent(40) ? tensor : input(dims), graph()[tensor].type);
+    return shape_ops::cat(builder_,
+                          random_.percent(50) ? std::vector{tensor, other} : std::vector{other, tensor}, dim);
+  }
+
+  TensorId tile(TensorId tensor, int dim) {
+    std::vector<Scalar> repeats(rank(tensor), 1);
+    repeats[dim] = 2;
+    return shape_ops::tile(builder_, tensor, repeats);
   }
 
   void add_outputs() {

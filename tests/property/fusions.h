@@ -9,7 +9,7 @@ namespace fusestep::property {
 
 enum class Family : std::uint8_t {
   Any,        ///< Tensors may have several consumers, and there may be several outputs.
-  Views,      ///< The same, with reshape, slice, pad and cat.
+  Views,      ///< The same, with reshape, slice, pad, cat, tile and empty tensors.
   Large,      ///< The same again, with sizes at which the automatic schedulers change their plans.
   Chain,      ///< No reduction, one output, and each tensor has one consumer.
   Reduction,  ///< A chain whose last op, and no other, reduces.

@@ -23,7 +23,7 @@ std::string formula(const Graph& graph, AxisId axis, const std::map<AxisId, std:
   if (named.contains(axis)) return named.at(axis);
   if (!graph[axis].definition.valid()) return std::string(kAnything);
   const Transform& transform = graph[graph[axis].definition];
-  const std::string first = formula(graph, transform.inputs.front(), named);
+  std::string first = formula(graph, transform.inputs.front(), named);
   const std::string last = formula(graph, transform.inputs.back(), named);
   if (first == kAnything && last == kAnything) return first;
   if (transform.kind == TransformKind::Merge) return fmt::format("({} & {})", first, last);
@@ -48,8 +48,8 @@ void transform_randomly(Scheduling to, TensorId tensor, Random& random) {
   const Graph& graph = to.graph();
   for (int left = random.below(6); left > 0 && !graph[tensor].loop.empty(); --left) {
     const std::vector<int> order = random.permutation(length(graph[tensor].loop));
-    const IterDomain first = graph[graph[tensor].loop[order.front()].axis];
-    const IterDomain last = graph[graph[tensor].loop[order.back()].axis];
+    const IterDomain& first = graph[graph[tensor].loop[order.front()].axis];
+    const IterDomain& last = graph[graph[tensor].loop[order.back()].axis];
     const bool can_merge =
         order.size() > 1 && (first.kind == last.kind || first.is_broadcast() || last.is_broadcast());
     const int choice = random.below(5);
