@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/ir/printer.h"
+#include "engine/ir/symbols.h"
 #include "engine/support/containers.h"
 #include "viz/dataflow.h"
 #include "viz/dataflow_metrics.h"
@@ -37,13 +38,13 @@ std::string shortened(const std::string& op) {
 }
 
 /// Adds the tensor's box, in `cluster` if that is not -1, and returns its index.
-int add_node(DataflowScene& scene, const Graph& graph, TensorId id, const Bindings& bindings, int segment,
+int add_node(DataflowScene& scene, const Graph& graph, TensorId id, std::string type, int segment,
              int cluster) {
   const Tensor& tensor = graph[id];
   const std::string op = tensor.is_input() ? "input" : op_text(graph, id);
   DataflowScene::Node node{.tensor = ref_of(graph, id),
                            .op = shortened(op),
-                           .type = type_text(graph, id, bindings),
+                           .type = std::move(type),
                            .role = role_of(tensor),
                            .is_output = is_output(graph, id),
                            .segment = segment};
@@ -83,6 +84,19 @@ void place(DataflowScene& scene) {
   scene.placement = lay_out(diagram);
 }
 
+/// The operands, and the shape tensors whose elements give the op its sizes.
+std::vector<TensorId> sources_of(const Graph& graph, TensorId tensor) {
+  std::vector<TensorId> sources = producers(graph[tensor]);
+  for (const Scalar& size : graph[tensor].op.sizes) {
+    for (const Scalar& leaf : symbols_in(size)) {
+      const Symbol& symbol = *leaf.as_symbol();
+      if (symbol.kind == Symbol::Kind::TensorElement) add_once(sources, TensorId{symbol.owner});
+      if (symbol.kind == Symbol::Kind::Element) add_once(sources, graph.inputs[symbol.owner].tensor);
+    }
+  }
+  return sources;
+}
+
 /// For each tensor of the script, the first segment that computes it. Empty unless there are several.
 std::map<TensorId, int> segments_by_origin(const Compilation& compilation) {
   std::map<TensorId, int> found;
@@ -100,14 +114,16 @@ std::map<TensorId, int> segments_by_origin(const Compilation& compilation) {
 DataflowScene dataflow_scene(const Compilation& compilation) {
   if (!compilation.script) throw_reason_for_nothing(compilation);
   const Graph& graph = compilation.script->graph;
+  // A shape that was folded away is never bound, so only the folded graph can tell the sizes.
+  const Graph& sized = compilation.folded ? *compilation.folded : graph;
   const std::map<TensorId, int> segments = segments_by_origin(compilation);
   DataflowScene scene;
   scene.diagram.spacing = kSpacing;
   for (const TensorId tensor : graph.tensors.ids()) {
     const auto segment = segments.find(tensor);
-    add_node(scene, graph, tensor, compilation.bindings, segment == segments.end() ? -1 : segment->second,
-             -1);
-    for (const TensorId producer : producers(graph[tensor])) {
+    add_node(scene, graph, tensor, type_text(sized, tensor, compilation.bindings),
+             segment == segments.end() ? -1 : segment->second, -1);
+    for (const TensorId producer : sources_of(graph, tensor)) {
       scene.diagram.edges.push_back({producer.index, tensor.index});
     }
   }
@@ -121,11 +137,13 @@ DataflowScene segment_scene(const Compilation& compilation) {
   DataflowScene scene;
   scene.diagram.spacing = kSpacing;
 
+  const auto type_of = [&](TensorId tensor) { return type_text(cut.graph, tensor, compilation.bindings); };
+
   // A tensor may be computed again in several segments. Other segments read the copy that is written out.
   std::map<TensorId, int> in_memory;
   const auto stored = [&](TensorId tensor) {
     if (!in_memory.contains(tensor)) {
-      in_memory[tensor] = add_node(scene, cut.graph, tensor, compilation.bindings, -1, -1);
+      in_memory[tensor] = add_node(scene, cut.graph, tensor, type_of(tensor), -1, -1);
     }
     return in_memory[tensor];
   };
@@ -135,7 +153,7 @@ DataflowScene segment_scene(const Compilation& compilation) {
     std::map<TensorId, int> local;
     for (const TensorId member : segment.members) {
       if (cut.graph[member].is_input()) continue;
-      local[member] = add_node(scene, cut.graph, member, compilation.bindings, index, index);
+      local[member] = add_node(scene, cut.graph, member, type_of(member), index, index);
     }
     for (const auto& [member, node] : local) {
       for (const TensorId producer : producers(cut.graph[member])) {

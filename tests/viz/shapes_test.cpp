@@ -2,6 +2,7 @@
 
 #include "engine/data/generate.h"
 #include "tests/viz/scripts.h"
+#include "viz/dataflow.h"
 #include "viz/input_form.h"
 #include "viz/memory_map.h"
 #include "viz/rewrites.h"
@@ -109,6 +110,16 @@ TEST(MemoryMap, ListsInputsCutsAndOutputs) {
   for (const StoredTensor& tensor : stored_tensors(compile(scripts::two_kernels())))
     listed.push_back(tensor.ref.name + " " + tensor.role);
   EXPECT_THAT(listed, ElementsAre("x input", "stored crosses a cut", "total output"));
+}
+
+TEST(Dataflow, AShapeTensorLeadsToTheOpThatItSizes) {
+  const DataflowScene scene = dataflow_scene(sample("dynamic_to_static").compilation);
+  std::vector<std::string> arrows;
+  for (const Diagram::Edge& edge : scene.diagram.edges) {
+    const DataflowScene::Node& to = scene.nodes[edge.to];
+    arrows.push_back(scene.nodes[edge.from].tensor.name + " -> " + to.tensor.name + " " + to.type);
+  }
+  EXPECT_THAT(arrows, testing::Contains("sizes -> halves Float [4, 6]"));
 }
 
 std::string changes(const std::vector<Token>& tokens) {
