@@ -25,7 +25,7 @@ class IndexPrinter {
 
   [[nodiscard]] std::string text(const Index& index);
   [[nodiscard]] std::string text(const std::vector<Condition>& conditions);
-  [[nodiscard]] std::string text(AtomId atom);
+  [[nodiscard]] std::string text(AtomId id);
 
  private:
   struct Scope {

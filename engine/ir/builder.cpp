@@ -215,16 +215,13 @@ TensorId GraphBuilder::reduce(std::string_view name, TensorId tensor,
                                 : name == "prod" ? "mul"
                                 : name == "max"  ? "maximum"
                                                  : "minimum";
-  const DataType accumulator = computed_type(result_type);
-  const TensorId terms = as_type(as_type(tensor, result_type), accumulator);
-  const TensorId folded = add({.kind = OpKind::Reduce,
-                               .operands = {terms},
+  const TensorId result = add({.kind = OpKind::Reduce,
+                               .operands = {as_type(tensor, result_type)},
                                .dims = reduced,
                                .function = &fusestep::elementwise(fold),
-                               .operand_type = accumulator,
+                               .operand_type = computed_type(result_type),
                                .label = std::string(name)},
-                              accumulator);
-  const TensorId result = as_type(folded, result_type);
+                              result_type);
   if (!keepdim) return result;
   std::vector<bool> is_new(rank);
   for (const int dim : reduced) is_new[dim] = true;

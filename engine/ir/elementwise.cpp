@@ -191,9 +191,9 @@ const Elementwise& elementwise(std::string_view name) {
 }
 
 const Elementwise& specialize(const Elementwise& function, DataType operand_type) {
-  if (size_in_bytes(operand_type) == 8) return function;
-  const auto* found = std::ranges::find(kNarrowFunctions, function.name, &Elementwise::name);
-  return found == std::end(kNarrowFunctions) ? function : *found;
+  const auto* narrow = std::ranges::find(kNarrowFunctions, function.name, &Elementwise::name);
+  return size_in_bytes(operand_type) < 8 && narrow != std::end(kNarrowFunctions) ? *narrow
+                                                                                 : elementwise(function.name);
 }
 
 std::span<const Elementwise> all_elementwise() { return kFunctions; }

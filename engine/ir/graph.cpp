@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 #include "engine/support/containers.h"
 
@@ -35,12 +36,12 @@ std::vector<Scalar> strides_of(const Graph& graph, TensorId tensor) {
   const std::vector<int> order = allocation_order(graph, tensor);
   std::vector<Scalar> strides(axes.size());
   Scalar dense = 1;
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    if (graph[axes[*dim]].is_broadcast()) continue;
-    const bool contiguous = stored.layout.contiguous.empty() || stored.layout.contiguous[*dim];
-    strides[*dim] =
-        contiguous ? dense : Scalar::symbol({Symbol::Kind::Stride, stored.op.argument, *dim, stored.name});
-    dense = strides[*dim] * graph[axes[*dim]].extent;
+  for (const int dim : std::views::reverse(order)) {
+    if (graph[axes[dim]].is_broadcast()) continue;
+    const bool contiguous = stored.layout.contiguous.empty() || stored.layout.contiguous[dim];
+    strides[dim] =
+        contiguous ? dense : Scalar::symbol({Symbol::Kind::Stride, stored.op.argument, dim, stored.name});
+    dense = strides[dim] * graph[axes[dim]].extent;
   }
   return strides;
 }

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "engine/ir/symbols.h"
 #include "engine/ir/view_inference.h"
 #include "engine/support/containers.h"
 
@@ -152,7 +153,7 @@ class Inference {
       require_not_negative(size, dim);
       IterDomain& axis = axes[dim];
       if (is_plain_broadcast(axis)) {
-        if (!sizes_.is(size, 1)) axis.expanded_extent = size;
+        if (!sizes_.is(size, 1)) axis.expanded_extent = as_extent(size, dim);
         continue;
       }
       const Scalar agreed = sizes_.require_equal(axis.size(), size, [&](std::int64_t from, std::int64_t to) {
@@ -205,9 +206,15 @@ class Inference {
     Axes axes;
     for (const Scalar& size : op_.sizes) {
       require_not_negative(size, length(axes));
-      axes.push_back(sizes_.is(size, 1) ? broadcast_axis() : IterDomain{.extent = size});
+      axes.push_back(sizes_.is(size, 1) ? broadcast_axis()
+                                        : IterDomain{.extent = as_extent(size, length(axes))});
     }
     return axes;
+  }
+
+  /// A tensor's element may be folded away, whereas concretisation tells every size.
+  [[nodiscard]] Scalar as_extent(const Scalar& size, int dim) const {
+    return sizes_.is_complete() || element_owners(size).empty() ? size : unsettled_size(graph_, dim);
   }
 
   void permute() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/ir/symbols.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -76,6 +77,9 @@ void name_tensors_and_inputs(Graph& graph) {
       stem[id] = tensor.name;
     }
     for (const TensorId producer : producers(tensor)) stem[producer] = stem[id];
+    change_scalars(tensor.op, [&](const Scalar& scalar) {
+      for (const int owner : element_owners(scalar)) stem[TensorId{owner}] = stem[id];
+    });
   }
 }
 

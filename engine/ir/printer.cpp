@@ -54,6 +54,19 @@ std::string loop_list(const Graph& graph, TensorId tensor) {
   });
 }
 
+std::string text_of(const Graph& graph, const Transform& transform) {
+  const std::string first = axis_name(graph, transform.inputs.front());
+  switch (transform.kind) {
+    case TransformKind::Split: return fmt::format("split({}, {})", first, to_string(transform.factor));
+    case TransformKind::OuterSplit:
+      return fmt::format("outer_split({}, {})", first, to_string(transform.factor));
+    case TransformKind::Merge:
+      return fmt::format("merge({}, {})", first, axis_name(graph, transform.inputs[1]));
+    case TransformKind::Resize: break;
+  }
+  return fmt::format("resize({}, {}, {})", first, to_string(transform.left), to_string(transform.right));
+}
+
 std::string transform_lines(const Graph& graph, const std::vector<TransformId>& transforms) {
   std::string lines;
   for (const TransformId transform : transforms) {
@@ -91,18 +104,8 @@ std::string axis_names(const Graph& graph, const std::vector<AxisId>& axes) {
   return "[" + joined(axes, [&](AxisId axis) { return axis_name(graph, axis); }) + "]";
 }
 
-std::string transform_text(const Graph& graph, TransformId id) {
-  const Transform& transform = graph[id];
-  const std::string first = axis_name(graph, transform.inputs.front());
-  switch (transform.kind) {
-    case TransformKind::Split: return fmt::format("split({}, {})", first, to_string(transform.factor));
-    case TransformKind::OuterSplit:
-      return fmt::format("outer_split({}, {})", first, to_string(transform.factor));
-    case TransformKind::Merge:
-      return fmt::format("merge({}, {})", first, axis_name(graph, transform.inputs[1]));
-    case TransformKind::Resize: break;
-  }
-  return fmt::format("resize({}, {}, {})", first, to_string(transform.left), to_string(transform.right));
+std::string transform_text(const Graph& graph, TransformId transform) {
+  return text_of(graph, graph[transform]);
 }
 
 std::string op_text(const Graph& graph, TensorId tensor) {

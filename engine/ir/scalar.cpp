@@ -191,7 +191,7 @@ namespace {
 
 std::string symbol_text(const Symbol& symbol) {
   using enum Symbol::Kind;
-  const std::string owner = symbol.owner_name.empty() ? fmt::format("#{}", symbol.owner) : symbol.owner_name;
+  std::string owner = symbol.owner_name.empty() ? fmt::format("#{}", symbol.owner) : symbol.owner_name;
   switch (symbol.kind) {
     case Argument: return owner;
     case Size:

@@ -59,15 +59,15 @@ Visibility LoopModel::visibility(TensorId producer, TensorId consumer) const {
   return widest;
 }
 
-std::vector<int> LoopModel::buffer_loops(TensorId id) const {
-  const Tensor& tensor = graph[id];
+std::vector<int> LoopModel::buffer_loops(TensorId tensor) const {
+  const Tensor& stored = graph[tensor];
   std::vector<int> loops;
-  for (int index = 0; index < length(tensor.loop); ++index) {
-    const LoopAxis loop = tensor.loop[index];
+  for (int index = 0; index < length(stored.loop); ++index) {
+    const LoopAxis loop = stored.loop[index];
     if (graph[loop.axis].kind != AxisKind::Iteration || is_block_index(loop.parallel) ||
         sharing.extent(loop.axis) == 1)
       continue;
-    if (is_thread_index(loop.parallel) ? tensor.memory != MemoryType::Local : index >= tensor.compute_at)
+    if (is_thread_index(loop.parallel) ? stored.memory != MemoryType::Local : index >= stored.compute_at)
       loops.push_back(index);
   }
   return loops;

@@ -13,8 +13,8 @@
 namespace fusestep {
 namespace {
 
-/// Moves a reduction into registers of its own, which fill inside the loops that come before its reduction
-/// axes.
+/// Moves a reduction into registers of its own, in Float if it is narrower, which fill inside the loops that
+/// come before its reduction axes.
 void accumulate_in_registers(Scheduling to, TensorId tensor) {
   const Graph& graph = to.graph();
   const TensorId copy = cache_before(to, tensor, {}, "a reduction accumulates in registers");
@@ -23,7 +23,13 @@ void accumulate_in_registers(Scheduling to, TensorId tensor) {
          graph[tensor].loop[position].parallel != ParallelType::Vectorize) {
     ++position;
   }
-  to.schedule.edit_loops(copy).compute_at = position;
+  Tensor& accumulator = to.schedule.edit(copy);
+  accumulator.compute_at = position;
+  if (!is_narrow_float(accumulator.type)) return;
+  accumulator.type = DataType::Float;
+  Op& rounding = to.schedule.edit(tensor).op;
+  rounding.operand_type = DataType::Float;
+  rounding.label = "cast";
 }
 
 void read_from_copy(Scheduling to, TensorId output, const std::vector<TensorId>& readers) {
@@ -83,7 +89,7 @@ void require_whole_enough(const LoopModel& model, TensorId tensor) {
     bool is_wanted = !is_output(graph, tensor);
     for (const TensorId consumer : model.flow.consumers[tensor]) {
       for (const int slot : slots_of(graph, consumer, tensor))
-        is_wanted &= model.sharing.match(consumer, slot).partner(resize.outputs[0]).valid();
+        is_wanted &= model.coinciding(consumer, slot, resize.outputs[0]).valid();
     }
     if (is_wanted) continue;
     throw bad_input(fmt::format("{} loops over {}, which leaves out elements that are needed elsewhere",
@@ -137,7 +143,8 @@ void add_working_copies(Scheduling to) {
     }
   }
   for (const TensorId tensor : Dataflow(graph).order) {
-    if (graph[tensor].op.kind == OpKind::Reduce && graph[tensor].memory != MemoryType::Local)
+    if (graph[tensor].op.kind == OpKind::Reduce &&
+        (graph[tensor].memory != MemoryType::Local || is_narrow_float(graph[tensor].type)))
       accumulate_in_registers(to, tensor);
   }
 }

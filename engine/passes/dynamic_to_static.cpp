@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/ir/printer.h"
+#include "engine/ir/symbols.h"
 #include "engine/passes/rebuild.h"
 #include "engine/support/containers.h"
 
@@ -23,11 +24,7 @@ constexpr int kDeepestFold = 100;
 std::set<TensorId> shape_tensors_of(Op op) {
   std::set<TensorId> tensors;
   change_scalars(op, [&](Scalar& scalar) {
-    substitute(scalar, [&](const Scalar& leaf) {
-      if (leaf.as_symbol()->kind == Symbol::Kind::TensorElement)
-        tensors.insert(TensorId{leaf.as_symbol()->owner});
-      return leaf;
-    });
+    for (const int owner : element_owners(scalar)) tensors.insert(TensorId{owner});
   });
   return tensors;
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/pipeline/symbols.h"
+#include "engine/ir/symbols.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "engine/data/host_tensor.h"
+#include "engine/ir/symbols.h"
 #include "engine/passes/check_inputs.h"
-#include "engine/pipeline/symbols.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {

@@ -66,7 +66,8 @@ class Evaluator {
     switch (op.kind) {
       case OpKind::Input: return from_host(inputs_->at(op.argument));
       case OpKind::Elementwise: return pointwise(*op.function, operands, op.operand_type, type);
-      case OpKind::Reduce: return reduce(*op.function, operands.at(0), op.dims, type);
+      case OpKind::Reduce:
+        return cast_to(reduce(*op.function, operands.at(0), op.dims, computed_type(type)), type);
       case OpKind::Broadcast: return broadcast(operands.at(0), op.dims, sizes);
       case OpKind::Squeeze: return squeeze(operands.at(0), op.dims);
       case OpKind::Permute: return permute(operands.at(0), op.dims);

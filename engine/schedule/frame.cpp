@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
@@ -170,7 +171,7 @@ std::variant<Frame, std::string> find_frame(const Graph& graph) { return FrameFi
 
 Scalar extent_of(const Graph& graph, const std::vector<AxisId>& axes) {
   Scalar extent = 1;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) extent = graph[*axis].extent * extent;
+  for (const AxisId axis : std::views::reverse(axes)) extent = graph[axis].extent * extent;
   return extent;
 }
 

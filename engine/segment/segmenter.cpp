@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "engine/passes/simplify.h"
@@ -100,8 +101,10 @@ class Segmenter {
         by_bytes[0].emplace_back(readers[each - 1], readers[each]);
       if (graph_[tensor].is_input()) continue;
       const Scalar bytes = extent_of(graph_, dimensions(graph_, tensor)) * size_in_bytes(graph_[tensor].type);
+      // Any order of merges gives right kernels, so the sizes that decide it need no guard.
+      const auto tier = std::bit_width(static_cast<std::uint64_t>(sizes_.shown(bytes)));
       for (const TensorId reader : readers)
-        by_bytes[sizes_.magnitude(bytes, "it orders the merges")].emplace_back(tensor, reader);
+        by_bytes[static_cast<std::int64_t>(tier)].emplace_back(tensor, reader);
     }
     std::vector<Candidates> tiers;
     for (auto& [bytes, tier] : by_bytes) tiers.push_back(std::move(tier));

@@ -276,6 +276,7 @@ TensorId rfactor(Scheduling to, TensorId tensor, const std::vector<int>& axes, c
 
   Tensor partial = whole;
   partial.name = free_name(graph, name, whole.name + "_partial");
+  partial.type = computed_type(whole.type);  // Only the whole sum is rounded.
   partial.root = partial_domains(whole.root);
   partial.loop = partial_domains.loops(whole.loop, whole.root);
   partial.logical = partial_domains(partial_logical);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
@@ -60,6 +61,42 @@ void require_reductions_complete(const Graph& graph, const std::vector<TensorId>
   }
 }
 
+bool reduces_within(const Graph& graph, TensorId tensor, int position) {
+  return std::ranges::any_of(graph[tensor].loop | std::views::take(position),
+                             [&](LoopAxis loop) { return graph[loop.axis].is_reduction(); });
+}
+
+/// The tensors that take on the loops, consumers first. If one in `between` has a further reader, that must
+/// share the loops too, and so must everything up to where all these branches meet again: otherwise a value
+/// would leave the loops and be needed back in them.
+std::vector<TensorId> bring_into_line(Scheduling to, const Dataflow& flow,
+                                      const std::vector<TensorId>& between, int position) {
+  const Graph& graph = to.graph();
+  std::vector<TensorId> in_line;
+  std::set<TensorId> open(between.begin(), between.end());  // Reached, but not yet passed.
+  bool has_branched = false;
+  bool has_ended = false;  // Some branch stops without meeting the others.
+  for (const TensorId tensor : flow.order) {
+    if (open.erase(tensor) == 0) continue;
+    bool matches = true;
+    if (!contains(between, tensor)) {
+      has_branched = true;
+      const std::vector<TensorId> operands = producers(graph[tensor]);
+      const TensorId model = *std::ranges::find_first_of(operands, in_line);
+      matches = replay(to, consumer_as_producer(graph, tensor, model, position),
+                       fmt::format("it also depends on {}, so it must share those loops",
+                                   graph[between.back()].name)) == position;
+    }
+    if (matches) in_line.push_back(tensor);
+    if (open.empty() && !(has_branched && has_ended)) break;
+    const bool goes_on = matches && !reduces_within(graph, tensor, position) && !graph[tensor].is_input();
+    if (goes_on) open.insert(flow.consumers[tensor].begin(), flow.consumers[tensor].end());
+    has_ended |= is_output(graph, tensor);
+  }
+  std::ranges::reverse(in_line);
+  return in_line;
+}
+
 }  // namespace
 
 void compute_at(Scheduling to, TensorId tensor, TensorId consumer, int position) {
@@ -81,22 +118,31 @@ void compute_at(Scheduling to, TensorId tensor, TensorId consumer, int position)
                                         first_loops(position), loop_text(graph, consumer)),
                             {tensor, consumer}));
   require_reductions_complete(graph, between, position);
-  std::vector<TensorId> in_line = between;
   for (const TensorId producer : between | std::views::drop(1)) {
     const TensorId model = *std::ranges::find_first_of(flow.consumers[producer], between);
-    replay(to, producer_as_consumer(graph, producer, model, position));
+    const int matched = replay(to, producer_as_consumer(graph, producer, model, position));
+    if (matched == position) continue;
+    throw bad_input(fmt::format("{} cannot be computed inside loop {} of {}, {}: the roots do not match, "
+                                "because that loop comes from a reshape, slice or pad that {} cannot follow",
+                                graph[producer].name, matched, graph[model].name,
+                                axis_text(graph, graph[model].loop[matched].axis), graph[producer].name),
+                    {}, fmt::format("use a position of at most {}", matched));
+  }
+  const std::vector<TensorId> in_line = bring_into_line(to, flow, between, position);
+  const auto is_in_line = [&](TensorId each) { return contains(in_line, each); };
+  for (const TensorId producer : in_line | std::views::drop(1)) {
+    const bool is_asked_for = producer != consumer && contains(between, producer);
+    const std::vector<TensorId>& readers = flow.consumers[producer];
     if (graph[producer].is_input() || graph[producer].compute_at >= position) continue;
-    for (const TensorId other : flow.consumers[producer]) {
-      if (contains(in_line, other)) continue;
-      replay(to, consumer_as_producer(graph, other, producer, position),
-             fmt::format("it also reads {}, so it must share those loops", graph[producer].name));
-      in_line.push_back(other);
-    }
+    if (!is_asked_for && (readers.empty() || !std::ranges::all_of(readers, is_in_line) ||
+                          reduces_within(graph, producer, position)))
+      continue;
     to.schedule.edit_loops(producer).compute_at = position;
+    const TensorId reader = is_asked_for ? *std::ranges::find_first_of(readers, between) : readers.front();
     to.record("inline",
               fmt::format("{} is computed inside {} of {}, which it now shares", graph[producer].name,
-                          first_loops(position), graph[model].name),
-              {producer, model});
+                          first_loops(position), graph[reader].name),
+              {producer, reader});
   }
   build_loop_tree(graph, flow, LoopSharing(graph, flow));  // For its checks.
   const int version = to.schedule.version();

@@ -9,7 +9,8 @@
 namespace fusestep {
 
 /// Replays the first `position` loops of `consumer` on `tensor` and on every tensor between the two, and
-/// computes them all there. Their other consumers must share those loops, so they are replayed too.
+/// computes them all there. Their other consumers must share those loops, so they follow, with all up to
+/// where the branches meet.
 void compute_at(Scheduling to, TensorId tensor, TensorId consumer, int position);
 
 /// Computes each tensor as deep as is legal and useful. Nothing is replayed.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "engine/ir/extents.h"
 #include "engine/ir/printer.h"
@@ -16,6 +17,29 @@ namespace {
 
 using Direction = Replay::Direction;
 using Event = ReplayEvent::Kind;
+
+/// Whether every use of the tensor goes through one slice or pad, so that it may compute just what that
+/// reads.
+bool feeds_one_resize(const Graph& graph, TensorId tensor) {
+  const Dataflow flow(graph);
+  std::set<TensorId> seen;
+  int resizes = 0;
+  for (std::vector<TensorId> pending = {tensor}; !pending.empty();) {
+    const TensorId each = pending.back();
+    pending.pop_back();
+    if (is_output(graph, each)) return false;
+    for (const TensorId consumer : flow.consumers[each]) {
+      if (!seen.insert(consumer).second) continue;
+      const OpKind kind = graph[consumer].op.kind;
+      if (kind == OpKind::Reduce) return false;
+      const bool resizes_it =
+          (kind == OpKind::Slice || kind == OpKind::Pad) && graph[consumer].root != graph[consumer].logical;
+      resizes += resizes_it ? 1 : 0;
+      if (!resizes_it) pending.push_back(consumer);
+    }
+  }
+  return resizes == 1;
+}
 
 class Replayer {
  public:
@@ -192,7 +216,8 @@ class Replayer {
 
   /// Why the target cannot have this transform; empty if it can.
   [[nodiscard]] std::string obstacle_to(const Transform& transform, const std::vector<AxisId>& inputs) const {
-    if (transform.kind == TransformKind::Resize && request_.direction != Direction::ProducerAsConsumer) {
+    if (transform.kind == TransformKind::Resize &&
+        (request_.direction != Direction::ProducerAsConsumer || !feeds_one_resize(graph_, request_.target))) {
       return fmt::format("it would leave part of {} uncomputed", target_.name);
     }
     std::vector<AxisKind> kinds;

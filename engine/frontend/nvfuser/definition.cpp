@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/frontend/fusion_ops.h"
 #include "engine/support/containers.h"
@@ -17,6 +18,7 @@ using python::as;
 constexpr int kStepsPerCall = 60;
 constexpr int kMostScalarTerms = 1000;
 constexpr size_t kMostExecutions = 256;
+constexpr size_t kMostWithRepeats = 32;
 constexpr size_t kMostLacking = 200;
 
 /// A scalar is walked as a tree, so one that is used twice counts twice.
@@ -175,11 +177,17 @@ void Definition::execute(const Given& inputs, SourcePosition where) {
     for (const InputRecipe& input : execution.inputs) {
       runtime.charge((8 + length(input.fill.values)) * (1 + length(executions_) / std::int64_t{16}));
     }
-    const bool repeats = std::ranges::any_of(executions_, [&](const Execution& each) {
-      return each.position == where && same_inputs(each, execution);
-    });
+    // A timing loop would only run the same kernels on the same sizes again.
+    const bool repeats = executions_.size() >= kMostWithRepeats &&
+                         std::ranges::any_of(executions_, [&](const Execution& each) {
+                           return each.position == where && same_inputs(each, execution);
+                         });
     if (!repeats && executions_.size() == kMostExecutions)
       throw bad_input("there are too many executions", where);
+    if (repeats)
+      note_once(notes_, {fmt::format("after {} executions, those that repeat earlier inputs are left out",
+                                     kMostWithRepeats),
+                         where});
     if (!repeats) executions_.push_back(std::move(execution));
     return Value{};
   });
@@ -188,6 +196,21 @@ void Definition::execute(const Given& inputs, SourcePosition where) {
     note_once(notes_, {fmt::format("a later execution is left out: {}", unknown->reason->what()), where});
   }
   if (!std::exchange(executed_, true)) on_first_execution();
+}
+
+bool Definition::is_reduction(TensorId tensor) const {
+  std::set<TensorId> reductions;
+  for (const TensorId each : builder.graph().tensors.ids()) {
+    if (builder.graph()[each].op.kind == OpKind::Reduce) reductions.insert(each);
+  }
+  TensorId made{kFirstScheduled};
+  for (const size_t index : returning_calls_) {
+    const ScheduleCall& call = schedule_[index];
+    const bool takes_over = call.kind == ScheduleCall::Kind::CacheBefore && reductions.erase(call.tensor) > 0;
+    if (takes_over || call.kind == ScheduleCall::Kind::Rfactor) reductions.insert(made);
+    ++made.index;
+  }
+  return reductions.contains(tensor);
 }
 
 Value Definition::ops() {

@@ -63,6 +63,9 @@ class Definition : public python::Object {
 
   /// Also those that scheduling calls made.
   [[nodiscard]] std::vector<TensorId> tensors() const;
+
+  /// As the scheduling calls so far have left it.
+  [[nodiscard]] bool is_reduction(TensorId tensor) const;
   void name(const Operand& operand, const std::string& name);
 
   /// Runs a subclass's `definition` and `schedule`, once.

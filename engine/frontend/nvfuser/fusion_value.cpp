@@ -39,6 +39,7 @@ bool is_query(std::string_view name) {
   constexpr auto kStarts = std::to_array<std::string_view>(
       {"can_", "find_", "get_", "has_", "is_", "last_", "print", "repro_", "to_string", "cuda_code", "debug_",
        "domain", "extent", "fusion_ir", "num_", "profile", "scheduled_", "user_schedule_ir"});
+  if (name.starts_with('_')) name.remove_prefix(1);
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return name.starts_with(start); });
 }
 

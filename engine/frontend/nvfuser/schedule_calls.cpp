@@ -148,6 +148,12 @@ Value scheduling_function(Definition& definition, const std::string& name) {
       return runtime.list(std::move(values));
     });
   }
+  if (name == "is_reduction") {
+    return runtime.function([&definition, &runtime](const Call& call) -> Value {
+      runtime.charge(definition.builder.graph().tensors.size());
+      return definition.is_reduction(definition.tensor(Arguments(call, "tensor")["tensor"]));
+    });
+  }
   if (is_query(name)) return definition.unknown_answer(name);
   return runtime.function([&definition, name](const Call& call) -> Value {
     throw definition.lacks("the scheduling call " + name, call.position);

@@ -201,6 +201,15 @@ const Table kBuiltins = {
        return as<Text>(only(c).value) != nullptr ? Value(parsed<std::int64_t>(only(c)))
                                                  : rounded(c, std::trunc);
      }},
+    {"filter",
+     [](Runtime& r, const Call& c) {
+       const Arguments a(c, "test, items");
+       std::vector<Value> items = a["items"].values();
+       std::erase_if(items, [&](const Value& item) {
+         return !truth_of(a["test"].present() ? call_with(r, a["test"].value, {item}, c) : item);
+       });
+       return r.tuple(std::move(items));
+     }},
     {"len",
      [](Runtime& r, const Call& c) -> Value {
        if (const auto* collection = as<Collection>(only(c).value)) return length(collection->items());
@@ -325,8 +334,8 @@ void install_builtins(Interpreter& interpreter) {
   names = members_of(interpreter, kBuiltins);
   names["object"] = interpreter.make<Class>("object");
   for (const char* name :
-       {"classmethod", "complex", "dir", "divmod", "exit", "filter", "format", "hasattr", "id", "isinstance",
-        "iter", "next", "open", "property", "repr", "slice", "type", "vars"}) {
+       {"classmethod", "complex", "dir", "divmod", "exit", "format", "hasattr", "id", "isinstance", "iter",
+        "next", "open", "property", "repr", "slice", "type", "vars"}) {
     names[name] = interpreter.function(
         [&interpreter, name](const Call&) { return interpreter.unevaluated(fmt::format("{}()", name)); });
   }

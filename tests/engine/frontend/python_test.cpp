@@ -201,8 +201,9 @@ TEST(Limits, DeepNestingIsRefused) {
 
 TEST(Limits, AnEndlessLoopAfterTheExecutionOnlyGetsANote) {
   const Script script = read_script(kIdentity + "while True: fd.execute([torch.ones(2)])");
-  EXPECT_EQ(script.executions.size(), 1);
-  EXPECT_THAT(note_texts(script), ElementsAre(StartsWith("reading stopped here")));
+  EXPECT_EQ(script.executions.size(), 32);
+  EXPECT_THAT(note_texts(script),
+              ElementsAre(StartsWith("reading stopped here"), StartsWith("after 32 executions")));
 }
 
 TEST(Limits, ScrambledScriptsAreReadOrRefusedAtAPlace) {

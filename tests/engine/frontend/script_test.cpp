@@ -150,10 +150,10 @@ TEST(Choices, OfSeveralFusionsTheFirstExecutedIsRead) {
   EXPECT_THAT(note_texts(script), ElementsAre(StartsWith("the script has 2 fusions")));
 }
 
-TEST(Choices, EveryExecutionWithNewInputsIsRecorded) {
+TEST(Choices, EveryExecutionIsRecordedEvenARepeat) {
   const Script script =
       read_script(kIdentity + "for n in [2, 3, 3]: fd.execute([torch.ones(n)])\nfd.execute([unknown])");
-  ASSERT_EQ(script.executions.size(), 2);
+  ASSERT_EQ(script.executions.size(), 3);
   EXPECT_EQ(layout_text(script.executions[1].inputs[0]), "Float [3] [1] +0");
   EXPECT_EQ(script.executions[1].position, (SourcePosition{4, 21}));
   EXPECT_THAT(note_texts(script), ElementsAre(StartsWith("a later execution is left out")));

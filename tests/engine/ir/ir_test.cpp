@@ -99,7 +99,7 @@ TEST_F(Builder, SumsIntegersAsIntAndNarrowFloatsInFloat) {
   EXPECT_EQ(graph[builder.reduce("max", vector(Int32), {})].type, Int32);
   const TensorId narrow = builder.reduce("sum", vector(Half), {});
   EXPECT_EQ(graph[narrow].type, Half);
-  EXPECT_EQ(graph[producers(graph[narrow])[0]].type, Float);
+  EXPECT_EQ(graph[narrow].op.operand_type, Float);
 }
 
 TEST_F(Builder, LetsAnIterationBeatAnExpandedAxisAndThatAPlainBroadcast) {

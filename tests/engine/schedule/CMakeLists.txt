@@ -1,1 +1,1 @@
-fusestep_test(schedule SOURCES schedule_test.cpp USES fusestep_pipeline)
+fusestep_test(schedule SOURCES manual_test.cpp schedule_test.cpp USES fusestep_pipeline)
