@@ -12,6 +12,8 @@ find_package(Threads REQUIRED)
 
 # Contraction is off because the reference and the virtual GPU must round exactly where they say.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+# GCC takes the inactive alternative of a std::variant for a value that may be used uninitialised.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(FUSESTEP_WERROR)
   add_compile_options(-Werror)
 endif()
