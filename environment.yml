@@ -9,7 +9,6 @@ dependencies:
   - cmake>=3.28
   - ninja
   - pkg-config
-  - ccache
   # Window
   - imgui=1.92.3
   - glfw=3.*
