@@ -7,7 +7,17 @@
 
 namespace fusestep {
 
-enum class DataType : std::uint8_t { Bool, Int32, Int, Half, BFloat16, Float, Double };
+enum class DataType : std::uint8_t {
+  Bool,
+  Int32,
+  Int,
+  Half,
+  BFloat16,
+  Float,
+  Double,
+  Float8_e4m3fn,
+  Float8_e5m2
+};
 
 /// Promotion rises through the kinds in this order.
 enum class TypeKind : std::uint8_t { Boolean, Integer, Floating };
@@ -18,7 +28,7 @@ int size_in_bytes(DataType type);
 TypeKind kind_of(DataType type);
 inline bool is_floating(DataType type) { return kind_of(type) == TypeKind::Floating; }
 
-/// Half and BFloat16, which are stored but never computed in.
+/// The floats of 8 and 16 bits, which are stored but never computed in.
 bool is_narrow_float(DataType type);
 
 /// Float for the narrow floats, otherwise the type itself.
@@ -46,5 +56,7 @@ std::uint16_t to_half_bits(float value);
 float from_half_bits(std::uint16_t bits);
 std::uint16_t to_bfloat16_bits(float value);
 float from_bfloat16_bits(std::uint16_t bits);
+std::uint8_t to_float8_bits(float value, DataType type);
+float from_float8_bits(std::uint8_t bits, DataType type);
 
 }  // namespace fusestep

@@ -41,6 +41,10 @@ struct Elementwise {
   std::int64_t (*on_integers)(IntegerOperands) = nullptr;
 };
 
+/// The fold of a reduction that gives the sum of squared deviations from the mean. It keeps a count, a mean
+/// and that sum, so it is no function of two numbers and has no row in the table.
+inline constexpr Elementwise kWelford = {"welford", 2, TypeRule::FloatMath, {}, nullptr};
+
 /// Null if there is none. `set` is the identity, and `cast` the identity with another result type.
 const Elementwise* find_elementwise(std::string_view name);
 

@@ -98,7 +98,8 @@ enum class OpKind : std::uint8_t {
   Input,        ///< `argument`: the position in the script's inputs, or -1 for a tensor that crosses a cut.
   Elementwise,  ///< `function` of `operands`, each converted to `operand_type` first (see `apply`). Tensor
                 ///< operands have the result's rank or rank 0. `dims`: expanded axes that become real.
-  Reduce,       ///< Folds `dims` of the operand with `function`: add, mul, maximum or minimum.
+  Reduce,       ///< Folds `dims` of the operand with `function`: add, mul, maximum, minimum or `kWelford`.
+                ///< With two operands, of equal rank, it sums their product: that is a matmul.
   Broadcast,    ///< Operand dimension i becomes dimension `dims[i]` of `sizes`; the others are new.
                 ///< Broadcast axes are expanded to `sizes`, in which -1 keeps a size.
   Squeeze,      ///< Drops `dims`. `sizes` is empty if they may be expanded, and otherwise a 1 for each.
@@ -112,10 +113,15 @@ enum class OpKind : std::uint8_t {
   Pad,          ///< `sizes`: before and after of each dimension, first one first. Operand 1 is the fill.
   Cat,  ///< The operands joined along `dims[0]`. Once they are padded to the full size, `sizes` has the end
         ///< of each one's range.
-  Gather,  ///< Operand 0 looked up along `dims[0]` at operand 1, which has the result's shape and may have
-           ///< further dimensions at the end.
-  Vector,  ///< The scalar operands, `sizes[0]` of them, as a 1-d tensor.
-  Rank,    ///< Each element's place, from 0, in a stable sort along `dims[0]`; `dims[1]`: descending.
+  Gather,   ///< Operand 0 looked up along `dims[0]` at operand 1, which has the result's shape and may have
+            ///< further dimensions at the end.
+  Vector,   ///< The scalar operands, `sizes[0]` of them, as a 1-d tensor.
+  Random,   ///< Shape `sizes`, drawn by Philox with the seed and the offset in operands 0 and 1: uniform in
+            ///< [0, 1) if `dims[0]` is 0, and otherwise standard normal.
+  Scan,     ///< The running fold of the operand along `dims[0]` with `function`, each element included.
+  Argsort,  ///< The indices that sort the operand along `dims[0]`, stably; `dims[1]`: descending.
+  Scatter,  ///< Operand 0 with the elements of operand 2 written along `dims[0]` at the indices in operand 1.
+  Rank,     ///< Each element's place, from 0, in a stable sort along `dims[0]`; `dims[1]`: descending.
 };
 
 /// That `low` is at most `high`, which is checked as soon as both are known.
@@ -136,6 +142,13 @@ struct Op {
   int argument = -1;
   std::string label;  ///< The op's name as a user would write it, such as "broadcast_in_dim".
   std::vector<Requirement> requirements;
+
+  [[nodiscard]] bool is_matmul() const { return kind == OpKind::Reduce && operands.size() == 2; }
+
+  /// Whether any element of a result's row may depend on all of the operands' rows along `dims[0]`.
+  [[nodiscard]] bool works_on_rows() const {
+    return kind == OpKind::Scan || kind == OpKind::Argsort || kind == OpKind::Scatter;
+  }
 };
 
 /// A tensor, the op that defines it, and how it is scheduled.
@@ -170,6 +183,7 @@ struct GraphOutput {
   TensorId tensor;
   std::vector<int> stride_order;  ///< Empty leaves it free.
   SourcePosition position;
+  TensorId alias;  ///< The input that it is written over, if any. Every op reads that input's old values.
 };
 
 /// A fusion, or one segment of it. Until a schedule adds caches, ids are in topological order.

@@ -134,7 +134,7 @@ class Compiler {
       return;
     }
     try {
-      apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_);
+      apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_, Target());
       lower_segment(compiled, index);
     } catch (const Error& error) {
       if (error.kind != ErrorKind::BadInput) throw;
@@ -157,7 +157,7 @@ class Compiler {
     for (const TensorId concrete : concretization_.tensors) tensors.add(extracted.at(concrete));
     std::vector<ScheduleCall> calls = script_.schedule;
     for (ScheduleCall& call : calls) call.factor = concretization_.settle(call.factor);
-    apply_calls(scheduling, calls, std::move(tensors), sizes_);
+    apply_calls(scheduling, calls, std::move(tensors), sizes_, Target());
   }
 
   Compilation& result_;

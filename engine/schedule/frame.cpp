@@ -20,19 +20,20 @@ class FrameFinder {
   explicit FrameFinder(const Graph& graph)
       : graph_(graph), flow_(graph), frame_{.classes = exact_classes(graph)} {}
 
-  std::variant<Frame, std::string> run() {
+  std::variant<Frame, Objection> run() {
     for (const TensorId tensor : flow_.order) {
       if (graph_[tensor].op.kind == OpKind::Reduce) frame_.reductions.push_back(tensor);
     }
     std::optional<Regions> regions = find_regions(graph_, flow_);
     if (!regions)
-      return "reshapes, slices and pads would need the same tensors computed again too many times";
+      return Objection{
+          .text = "reshapes, slices and pads would need the same tensors computed again too many times"};
     frame_.regions = std::move(*regions);
     choose_reference();
     for (const TensorId tensor : flow_.order) {
       for (const auto check : {&FrameFinder::requested_cut, &FrameFinder::needed_elsewhere,
                                &FrameFinder::other_reduction, &FrameFinder::uncovered_axis}) {
-        if (Refusal refusal = (this->*check)(tensor)) return *refusal;
+        if (Refusal refusal = (this->*check)(tensor)) return Objection{.text = *refusal};
       }
     }
     order_axes();
@@ -167,7 +168,7 @@ class FrameFinder {
 
 }  // namespace
 
-std::variant<Frame, std::string> find_frame(const Graph& graph) { return FrameFinder(graph).run(); }
+std::variant<Frame, Objection> find_frame(const Graph& graph) { return FrameFinder(graph).run(); }
 
 Scalar extent_of(const Graph& graph, const std::vector<AxisId>& axes) {
   Scalar extent = 1;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/schedule/regions.h"
+#include "engine/trace/verdict.h"
 #include "engine/transform/axis_classes.h"
 
 namespace fusestep {
@@ -30,7 +31,7 @@ struct Frame {
 };
 
 /// The frame, or the reason why the group has none.
-std::variant<Frame, std::string> find_frame(const Graph& graph);
+std::variant<Frame, Objection> find_frame(const Graph& graph);
 
 Scalar extent_of(const Graph& graph, const std::vector<AxisId>& axes);
 

@@ -23,15 +23,20 @@ std::optional<std::string> refusal(const Planning& planning) {
                        planning.graph[frame.reference].name);
   const Scalar row = extent_of(planning.graph, frame.reduced);
   const std::int64_t bytes = std::max(frame.persistent_bytes, size_in_bytes(DataType::Float));
-  if (planning.sizes.at_most(row, planning.target.persistent_bytes_per_block / bytes,
+  if (planning.sizes.at_most(row, planning.target.persistent_bytes_per_block() / bytes,
                              "a row must fit in registers"))
     return std::nullopt;
   return fmt::format("a row of {} elements needs {} bytes on chip, and a block has {}",
                      planning.sizes.shown(row), planning.sizes.shown(row * bytes),
-                     planning.target.persistent_bytes_per_block);
+                     planning.target.persistent_bytes_per_block());
 }
 
-void schedule(Scheduling to, const Planning& planning) {
+std::optional<Objection> objection(const Planning& planning) {
+  const auto text = refusal(planning);
+  if (!text) return std::nullopt;
+  return Objection{.text = *text};
+}
+void schedule(Scheduling to, const Planning& planning, Parameters&) {
   const Frame& frame = planning.frame;
   ReferenceSchedule reference(to, planning);
   const VectorPlan& vectors = reference.vectors;
@@ -58,6 +63,6 @@ void schedule(Scheduling to, const Planning& planning) {
 
 }  // namespace
 
-const Scheduler kInnerPersistent = {"inner_persistent", refusal, schedule};
+extern const Scheduler kInnerPersistent = {"inner_persistent", objection, schedule};
 
 }  // namespace fusestep

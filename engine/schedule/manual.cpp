@@ -26,7 +26,7 @@ Scalar checked_factor(const Graph& graph, TensorId tensor, const ScheduleCall& c
       {}, "use a factor of 1 or more; it need not divide the extent");
 }
 
-void apply_automatic(Scheduling to, const std::string& name, GuardedSizes& sizes) {
+void apply_automatic(Scheduling to, const std::string& name, GuardedSizes& sizes, const Target& target) {
   const Scheduler* scheduler = find_scheduler(name);
   if (scheduler == nullptr)
     throw unsupported(fmt::format("the {} scheduler is not supported yet", name), {},
@@ -35,16 +35,17 @@ void apply_automatic(Scheduling to, const std::string& name, GuardedSizes& sizes
     throw bad_input(fmt::format("the {} scheduler needs a fusion that is not scheduled yet", name), {},
                     "make this the first scheduling call");
   }
-  const Acceptance acceptance = offer(to.graph(), sizes, scheduler);
+  const Acceptance acceptance = offer(to.graph(), sizes, target, scheduler);
   if (acceptance.scheduler == nullptr) {
-    throw bad_input(fmt::format("the {} scheduler refuses this fusion ({})", name, acceptance.refusals), {},
-                    "remove the call, and the segmenter will cut the fusion");
+    throw bad_input(
+        fmt::format("the {} scheduler refuses this fusion ({})", name, verdicts_text(acceptance.verdicts)),
+        {}, "remove the call, and the segmenter will cut the fusion");
   }
-  apply_scheduler(to, *scheduler, sizes);
+  apply_scheduler(to, *scheduler, sizes, target);
 }
 
 void apply_call(Scheduling to, const ScheduleCall& call, IdVector<TensorId, TensorId>& tensors,
-                GuardedSizes& sizes) {
+                GuardedSizes& sizes, const Target& target) {
   const auto own = [&](TensorId id) {
     if (id.index >= tensors.size())
       throw bad_input("a scheduling call names a tensor that does not exist yet");
@@ -74,7 +75,7 @@ void apply_call(Scheduling to, const ScheduleCall& call, IdVector<TensorId, Tens
     case InlineAt: return inline_at(to, tensor, call.position, call.best_effort, selected);
     case ComputeAt: return compute_at(to, tensor, own(call.other), call.position);
     case ReplayAs: return replay_as(to, tensor, own(call.other), sizes);
-    case Automatic: return apply_automatic(to, call.name, sizes);
+    case Automatic: return apply_automatic(to, call.name, sizes, target);
   }
 }
 
@@ -94,11 +95,11 @@ void follow_source(Scheduling to, TensorId copy) {
 }  // namespace
 
 void apply_calls(Scheduling to, const std::vector<ScheduleCall>& calls, IdVector<TensorId, TensorId> tensors,
-                 GuardedSizes& sizes) {
+                 GuardedSizes& sizes, const Target& target) {
   for (const ScheduleCall& call : calls) {
     to.trace.at(call.source);
     try {
-      apply_call(to, call, tensors, sizes);
+      apply_call(to, call, tensors, sizes, target);
     } catch (Error& error) {
       if (!error.position.known()) error.position = call.source;
       throw;

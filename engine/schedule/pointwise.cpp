@@ -17,7 +17,12 @@ std::optional<std::string> refusal(const Planning& planning) {
   return fmt::format("{} is a reduction", planning.graph[planning.frame.reference].name);
 }
 
-void schedule(Scheduling to, const Planning& planning) {
+std::optional<Objection> objection(const Planning& planning) {
+  const auto text = refusal(planning);
+  if (!text) return std::nullopt;
+  return Objection{.text = *text};
+}
+void schedule(Scheduling to, const Planning& planning, Parameters&) {
   ReferenceSchedule reference(to, planning);
   const VectorPlan& vectors = reference.vectors;
   const std::int64_t resident_threads =
@@ -39,6 +44,6 @@ void schedule(Scheduling to, const Planning& planning) {
 
 }  // namespace
 
-const Scheduler kPointwise = {"pointwise", refusal, schedule};
+extern const Scheduler kPointwise = {"pointwise", objection, schedule};
 
 }  // namespace fusestep

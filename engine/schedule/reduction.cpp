@@ -35,7 +35,12 @@ AxisId peel_blocks(ReferenceSchedule& reference, const Target& target, std::int6
                                           blocks, target.name, target.multiprocessors, steps));
 }
 
-void schedule(Scheduling to, const Planning& planning) {
+std::optional<Objection> objection(const Planning& planning) {
+  const auto text = refusal(planning);
+  if (!text) return std::nullopt;
+  return Objection{.text = *text};
+}
+void schedule(Scheduling to, const Planning& planning, Parameters&) {
   const Frame& frame = planning.frame;
   ReferenceSchedule reference(to, planning);
   const VectorPlan& vectors = reference.vectors;
@@ -84,6 +89,6 @@ void schedule(Scheduling to, const Planning& planning) {
 
 }  // namespace
 
-const Scheduler kReduction = {"reduction", refusal, schedule};
+extern const Scheduler kReduction = {"reduction", objection, schedule};
 
 }  // namespace fusestep

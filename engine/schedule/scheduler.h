@@ -4,10 +4,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/ir/bindings.h"
 #include "engine/schedule/frame.h"
+#include "engine/schedule/parameters.h"
 #include "engine/schedule/target.h"
+#include "engine/trace/verdict.h"
 #include "engine/transform/scheduling.h"
 
 namespace fusestep {
@@ -15,9 +18,9 @@ namespace fusestep {
 /// What a scheduler decides from.
 struct Planning {
   const Graph& graph;
-  const Frame& frame;
+  const Frame& frame;  ///< Empty for a scheduler that needs none.
   GuardedSizes& sizes;
-  Target target;
+  const Target& target;
 };
 
 /// An automatic scheduler. It changes a schedule only through the calls that a script could make.
@@ -25,28 +28,35 @@ struct Scheduler {
   std::string_view name;
 
   /// Why it cannot make one kernel of the group; nothing if it can.
-  std::optional<std::string> (*refusal)(const Planning& planning);
+  std::optional<Objection> (*objection)(const Planning& planning);
 
   /// `planning.graph` is the schedule's own.
-  void (*schedule)(Scheduling to, const Planning& planning);
+  void (*schedule)(Scheduling to, const Planning& planning, Parameters& parameters);
+
+  /// False for the scheduler of an op that stands alone, which no frame holds.
+  bool needs_frame = true;
 };
 
-extern const Scheduler kPointwise;
-extern const Scheduler kReduction;
-extern const Scheduler kInnerPersistent;
+/// In the order in which they are asked.
+std::span<const Scheduler* const> all_schedulers();
 
 /// Null if there is none of that name.
 const Scheduler* find_scheduler(std::string_view name);
 
 struct Acceptance {
   const Scheduler* scheduler = nullptr;  ///< The first that accepts.
-  std::string refusals;                  ///< What each one before it said.
+  std::vector<Verdict> verdicts;         ///< Of each that was asked. Ids are the group's.
 };
 
-/// Offers a group, as a graph of its own, to the schedulers in turn; or only to `only`.
-Acceptance offer(const Graph& group, GuardedSizes& sizes, const Scheduler* only = nullptr);
+/// Offers a group, as a graph of its own, to every scheduler; or only to `only`.
+Acceptance offer(const Graph& group, GuardedSizes& sizes, const Target& target,
+                 const Scheduler* only = nullptr);
 
-/// For a group that the scheduler accepts.
-void apply_scheduler(Scheduling to, const Scheduler& scheduler, GuardedSizes& sizes);
+/// The verdicts in one sentence, with the schedulers that say the same named together.
+std::string verdicts_text(const std::vector<Verdict>& verdicts);
+
+/// For a group that the scheduler accepts. Returns the parameters that it chose, or took from `requested`.
+std::vector<Parameter> apply_scheduler(Scheduling to, const Scheduler& scheduler, GuardedSizes& sizes,
+                                       const Target& target, const ParameterValues& requested = {});
 
 }  // namespace fusestep

@@ -41,13 +41,14 @@ class Segmenter {
     if (whole.scheduler != nullptr) {
       record("keep whole",
              fmt::format("the {} scheduler accepts all {} ops as one kernel{}", whole.scheduler->name,
-                         ops_.size(), whole.refusals.empty() ? "" : " (" + whole.refusals + ")"),
+                         ops_.size(), " (" + verdicts_text(whole.verdicts) + ")"),
              ops_, Outcome::Done);
       result.segments.push_back(finished(ops_, whole));
       return;
     }
     record("keep whole",
-           fmt::format("no scheduler accepts all {} ops as one kernel: {}", ops_.size(), whole.refusals),
+           fmt::format("no scheduler accepts all {} ops as one kernel: {}", ops_.size(),
+                       verdicts_text(whole.verdicts)),
            ops_, Outcome::Refused);
     for (const TensorId op : ops_) members_[op] = {op};
     const std::vector<Candidates> tiers = candidate_tiers();
@@ -82,7 +83,7 @@ class Segmenter {
   }
 
   Acceptance offer_members(const std::vector<TensorId>& members) {
-    return offer(extract(graph_, segment_of(graph_, flow_, members)).graph, sizes_);
+    return offer(extract(graph_, segment_of(graph_, flow_, members)).graph, sizes_, Target());
   }
 
   [[nodiscard]] Segment finished(const std::vector<TensorId>& members, const Acceptance& acceptance) const {
@@ -134,15 +135,20 @@ class Segmenter {
     TensorId between = group_between(groups.first, groups.second);
     if (!between.valid()) between = group_between(groups.second, groups.first);
     const Acceptance acceptance =
-        between.valid() ? Acceptance{.refusals = fmt::format(
-                                         "{} lies on a path between them, so no order of kernels would work",
-                                         graph_[between].name)}
-                        : offer_members(members);
+        between.valid()
+            ? Acceptance{.verdicts =
+                             {{{},
+                               Objection{
+                                   Objection::Kind::Cycle,
+                                   fmt::format(
+                                       "{} lies on a path between them, so no order of kernels would work",
+                                       graph_[between].name)}}}}
+            : offer_members(members);
     const std::string pair = fmt::format("the groups of {} and {}", graph_[first].name, graph_[second].name);
     if (acceptance.scheduler == nullptr) {
-      record("merge groups", fmt::format("{} stay apart: {}", pair, acceptance.refusals), {first, second},
-             Outcome::Refused);
-      refusals_[groups] = {ops, acceptance.refusals};
+      record("merge groups", fmt::format("{} stay apart: {}", pair, verdicts_text(acceptance.verdicts)),
+             {first, second}, Outcome::Refused);
+      refusals_[groups] = {ops, verdicts_text(acceptance.verdicts)};
       return false;
     }
     record("merge groups",

@@ -16,6 +16,14 @@ std::string_view name_of(Outcome outcome) {
   return kNames.at(static_cast<size_t>(outcome));
 }
 
+std::string_view name_of(Objection::Kind kind) {
+  constexpr std::array kNames = {"not-its-kind",     "cycle",          "different-reductions",
+                                 "no-reference",     "tied-axes",      "conflicting-views",
+                                 "buffer-too-large", "computed-table", "stands-alone",
+                                 "in-place-hazard",  "requested-cut",  "no-gain"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
 Subject subject(const Graph& graph, TensorId tensor) {
   return {.name = graph[tensor].name, .tensor = tensor, .origin = graph[tensor].origin};
 }

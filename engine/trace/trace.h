@@ -7,6 +7,7 @@
 
 #include "engine/ir/graph.h"
 #include "engine/ir/root_map.h"
+#include "engine/trace/verdict.h"
 
 namespace fusestep {
 
@@ -50,6 +51,21 @@ struct ReplayEvent {
   AxisPairs pairs;  ///< The model's axis, then the target's.
 };
 
+/// What one step of segmentation did, for views. Ids are those of `Segmentation::graph`.
+struct GroupEvent {
+  enum class Kind : std::uint8_t {
+    Whole,  ///< All ops were offered as one group; if that was refused, each now is a group.
+    Merge,  ///< The groups that hold `first` and `second` became one, unless the step was refused.
+    Final,  ///< The group that holds `first` is segment `segment`.
+  };
+
+  Kind kind = Kind::Merge;
+  TensorId first;
+  TensorId second;
+  int segment = -1;
+  std::vector<Verdict> verdicts;
+};
+
 /// An op as it was and as a pass left it.
 struct Rewrite {
   std::string before;
@@ -67,6 +83,7 @@ struct Step {
   std::optional<ReplayEvent> replay;
   SourcePosition position;
   std::optional<Rewrite> rewrite;
+  std::optional<GroupEvent> grouping;
 
   int parent = -1;   ///< The step that this one is a part of.
   int depth = 0;     ///< How many ancestors it has.
