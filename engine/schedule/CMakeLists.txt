@@ -1,5 +1,5 @@
 fusestep_library(schedule
-  SOURCES frame.cpp inner_persistent.cpp manual.cpp pointwise.cpp reduction.cpp reference_schedule.cpp regions.cpp
+  SOURCES frame.cpp inner_outer_persistent.cpp inner_persistent.cpp objections.cpp outer_persistent.cpp persistent_row.cpp transpose.cpp manual.cpp pointwise.cpp reduction.cpp reference_schedule.cpp regions.cpp
           parameters.cpp scheduler.cpp target.cpp
           vectorization.cpp
   USES fusestep_transform)

@@ -7,13 +7,44 @@
 #include <optional>
 #include <ranges>
 
-#include "engine/ir/printer.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
 namespace {
 
-using Refusal = std::optional<std::string>;
+using Refusal = std::optional<Objection>;
+using enum Objection::Kind;
+
+bool is_real(const Graph& graph, TensorId tensor, AxisId axis) {
+  return !graph[axis].is_broadcast() && !is_single_element(graph, tensor, axis);
+}
+
+std::vector<AxisId> real_axes(const Graph& graph, TensorId tensor) {
+  std::vector<AxisId> axes = graph[tensor].logical;
+  std::erase_if(axes, [&](AxisId axis) { return !is_real(graph, tensor, axis); });
+  return axes;
+}
+
+/// The reference's axis of the same class; invalid if it has none.
+AxisId in_reference(const Graph& graph, const Frame& frame, AxisId axis) {
+  for (const AxisId each : graph[frame.reference].logical) {
+    if (frame.classes[each] == frame.classes[axis]) return each;
+  }
+  return {};
+}
+
+Refusal stands_alone(const Graph& graph) {
+  for (const TensorId tensor : graph.tensors.ids()) {
+    const Op& op = graph[tensor].op;
+    if (!op.is_matmul() && !op.works_on_rows()) continue;
+    return Objection{
+        StandsAlone,
+        fmt::format("{} ({}) {}, so it needs a kernel of its own kind", graph[tensor].name, op.label,
+                    op.is_matmul() ? "reuses tiles of its operands" : "works on whole rows"),
+        {{tensor}}};
+  }
+  return std::nullopt;
+}
 
 class FrameFinder {
  public:
@@ -21,143 +52,179 @@ class FrameFinder {
       : graph_(graph), flow_(graph), frame_{.classes = exact_classes(graph)} {}
 
   std::variant<Frame, Objection> run() {
-    for (const TensorId tensor : flow_.order) {
-      if (graph_[tensor].op.kind == OpKind::Reduce) frame_.reductions.push_back(tensor);
-    }
     std::optional<Regions> regions = find_regions(graph_, flow_);
-    if (!regions)
-      return Objection{
-          .text = "reshapes, slices and pads would need the same tensors computed again too many times"};
+    if (!regions) return too_many_views();
     frame_.regions = std::move(*regions);
     choose_reference();
     for (const TensorId tensor : flow_.order) {
       for (const auto check : {&FrameFinder::requested_cut, &FrameFinder::needed_elsewhere,
                                &FrameFinder::other_reduction, &FrameFinder::uncovered_axis}) {
-        if (Refusal refusal = (this->*check)(tensor)) return Objection{.text = *refusal};
+        if (Refusal refusal = (this->*check)(tensor)) return *refusal;
       }
+      if (is_in_frame(tensor) && (graph_[tensor].is_input() || graph_[tensor].memory == MemoryType::Global))
+        frame_.in_memory.push_back(tensor);
     }
     order_axes();
-    find_persistent_tensors();
+    if (!frame_.cross_reductions.empty() && !frame_.is_inner) {
+      std::swap(frame_.reductions, frame_.cross_reductions);
+      frame_.reference = frame_.reductions.front();
+      order_axes();
+    }
+    if (!frame_.reductions.empty()) find_persistent_tensors();
     return std::move(frame_);
   }
 
  private:
-  [[nodiscard]] std::vector<AxisId> real_axes(TensorId tensor) const {
-    std::vector<AxisId> axes = graph_[tensor].logical;
-    std::erase_if(axes, [&](AxisId axis) {
-      return graph_[axis].is_broadcast() || is_single_element(graph_, tensor, axis);
-    });
-    return axes;
-  }
-
   [[nodiscard]] bool is_in_frame(TensorId tensor) const {
     return contains(frame_.regions[tensor], kFrameRegion);
   }
 
-  /// The reference's axis of the same class; invalid if it has none.
-  [[nodiscard]] AxisId in_reference(AxisId axis) const {
-    for (const AxisId each : graph_[frame_.reference].logical) {
-      if (frame_.classes[each] == frame_.classes[axis]) return each;
-    }
-    return {};
-  }
+  [[nodiscard]] bool is_reduction(TensorId tensor) const { return graph_[tensor].op.kind == OpKind::Reduce; }
+  [[nodiscard]] AxisId counterpart(AxisId axis) const { return in_reference(graph_, frame_, axis); }
 
   void choose_reference() {
-    const auto axis_count = [&](const GraphOutput& output) { return real_axes(output.tensor).size(); };
-    frame_.reference = frame_.reductions.empty() ? std::ranges::max(graph_.outputs, {}, axis_count).tensor
-                                                 : frame_.reductions.front();
+    const auto first = std::ranges::find_if(flow_.order, [&](TensorId each) { return is_reduction(each); });
+    const auto axis_count = [&](const GraphOutput& output) {
+      return real_axes(graph_, output.tensor).size();
+    };
+    frame_.reference =
+        first != flow_.order.end() ? *first : std::ranges::max(graph_.outputs, {}, axis_count).tensor;
   }
 
-  [[nodiscard]] Refusal requested_cut(TensorId tensor) const {
-    if (graph_[tensor].op.kind != OpKind::SegmentSet || flow_.consumers[tensor].empty()) return std::nullopt;
-    return fmt::format("the script asks for a cut after {} with segment_set", graph_[tensor].name);
-  }
-
-  [[nodiscard]] Refusal needed_elsewhere(TensorId tensor) const {
-    const Op& op = graph_[tensor].op;
-    if (op.kind == OpKind::Gather && !graph_[std::get<TensorId>(op.operands[0])].is_input()) {
-      return fmt::format("{} may look up any element of {}, which must therefore be complete in memory",
-                         graph_[tensor].name, graph_[std::get<TensorId>(op.operands[0])].name);
+  [[nodiscard]] Objection too_many_views() const {
+    Objection objection{
+        ConflictingViews,
+        "reshapes, slices and pads would need the same tensors computed again too many times"};
+    for (const TensorId tensor : flow_.order) {
+      if (is_view(graph_, tensor)) objection.culprits.push_back({tensor});
     }
-    if (op.kind != OpKind::Reduce || frame_.regions[tensor] == std::vector{kFrameRegion}) return std::nullopt;
-    return fmt::format(
-        "the reduction {} passes through a reshape, a slice or a pad, so another thread would need its "
-        "result",
-        graph_[tensor].name);
+    return objection;
   }
 
-  [[nodiscard]] Refusal other_reduction(TensorId tensor) const {
-    if (graph_[tensor].op.kind != OpKind::Reduce) return std::nullopt;
-    const std::vector<AxisId> axes = real_axes(tensor);
-    const auto has_same_kind = [&](AxisId axis) {
-      return in_reference(axis).valid() && graph_[in_reference(axis)].kind == graph_[axis].kind;
+  Refusal requested_cut(TensorId tensor) {
+    if (graph_[tensor].op.kind != OpKind::SegmentSet || flow_.consumers[tensor].empty()) return std::nullopt;
+    return Objection{RequestedCut,
+                     fmt::format("the script asks for a cut after {} with segment_set", graph_[tensor].name),
+                     {{tensor}}};
+  }
+
+  Refusal needed_elsewhere(TensorId tensor) {
+    const Op& op = graph_[tensor].op;
+    if (op.kind == OpKind::Gather) {
+      const TensorId table = std::get<TensorId>(op.operands[0]);
+      if (graph_[table].is_input()) return std::nullopt;
+      return Objection{
+          ComputedTable,
+          fmt::format("{} may look up any element of {}, which must therefore be complete in memory",
+                      graph_[tensor].name, graph_[table].name),
+          {{table, {op.dims[0]}}, {tensor}}};
+    }
+    if (!is_reduction(tensor) || frame_.regions[tensor] == std::vector{kFrameRegion}) return std::nullopt;
+    const TensorId view = first_view_after(tensor);
+    return Objection{
+        ConflictingViews,
+        fmt::format("the result of the reduction {} passes through {} ({}), so another thread would need it",
+                    graph_[tensor].name, graph_[view].name, graph_[view].op.label),
+        {{tensor}, {view}}};
+  }
+
+  /// For a tensor that is needed behind one.
+  [[nodiscard]] TensorId first_view_after(TensorId tensor) const {
+    const auto leads_there = [&](TensorId reader) {
+      return is_view(graph_, reader) || frame_.regions[reader] != std::vector{kFrameRegion};
     };
-    if (axes.size() == real_axes(frame_.reference).size() && std::ranges::all_of(axes, has_same_kind))
+    while (!is_view(graph_, tensor)) {
+      const auto next = std::ranges::find_if(flow_.consumers[tensor], leads_there);
+      if (next == flow_.consumers[tensor].end()) break;
+      tensor = *next;
+    }
+    return tensor;
+  }
+
+  /// Sorts a reduction into the frame's two lists, if it fits one.
+  Refusal other_reduction(TensorId tensor) {
+    if (!is_reduction(tensor)) return std::nullopt;
+    const std::vector<AxisId> axes = real_axes(graph_, tensor);
+    const bool spans_frame =
+        axes.size() == real_axes(graph_, frame_.reference).size() &&
+        std::ranges::all_of(axes, [&](AxisId axis) { return counterpart(axis).valid(); });
+    const auto agrees = [&](AxisId axis) { return graph_[counterpart(axis)].kind == graph_[axis].kind; };
+    if (spans_frame && std::ranges::all_of(axes, agrees)) {
+      frame_.reductions.push_back(tensor);
       return std::nullopt;
-    const auto described = [&](TensorId each) {
-      return fmt::format("{} reduces dimensions {} of {}", graph_[each].name, graph_[each].op.dims,
-                         graph_[producers(graph_[each])[0]].name);
-    };
-    return fmt::format("the reductions run over different axes: {}, and {}", described(frame_.reference),
-                       described(tensor));
+    }
+    if (spans_frame && std::ranges::none_of(axes, agrees)) {
+      frame_.cross_reductions.push_back(tensor);
+      return std::nullopt;
+    }
+    const Culprit first = reduced_dimensions(graph_, frame_.reference);
+    const Culprit second = reduced_dimensions(graph_, tensor);
+    return Objection{
+        DifferentReductions,
+        fmt::format("the reductions run over different axes: {} reduces dimensions {} of {}, and {} "
+                    "reduces dimensions {} of {}",
+                    graph_[frame_.reference].name, first.dims, graph_[first.tensor].name, graph_[tensor].name,
+                    second.dims, graph_[second.tensor].name),
+        {{frame_.reference}, first, {tensor}, second}};
   }
 
-  [[nodiscard]] Refusal uncovered_axis(TensorId tensor) const {
-    std::vector<AxisId> covering;
-    for (const AxisId axis : frame_.regions[tensor].empty() ? std::vector<AxisId>() : real_axes(tensor)) {
-      const AxisId cover = frame_.classes[axis];
-      if (is_in_frame(tensor) && !in_reference(axis).valid()) {
-        return fmt::format("no tensor spans all axes: {} has {}, which {} lacks", graph_[tensor].name,
-                           axis_text(graph_, axis), graph_[frame_.reference].name);
+  Refusal uncovered_axis(TensorId tensor) {
+    if (frame_.regions[tensor].empty()) return std::nullopt;
+    const std::vector<AxisId> axes = dimensions(graph_, tensor);
+    for (int dim = 0; dim < length(axes); ++dim) {
+      if (!is_real(graph_, tensor, axes[dim])) continue;
+      if (is_in_frame(tensor) && !counterpart(axes[dim]).valid()) {
+        return Objection{NoReference,
+                         fmt::format("no tensor spans all axes: dimension {} of {} has no counterpart in {}",
+                                     dim, graph_[tensor].name, graph_[frame_.reference].name),
+                         {{tensor, {dim}}, {frame_.reference}}};
       }
-      if (contains(covering, cover)) {
-        return fmt::format(
-            "two axes of {} are tied to each other, as in x + transpose(x), so one element is needed in two "
-            "places",
-            graph_[tensor].name);
+      for (int other = 0; other < dim; ++other) {
+        if (frame_.classes[axes[other]] != frame_.classes[axes[dim]]) continue;
+        return Objection{
+            TiedAxes,
+            fmt::format("dimensions {} and {} of {} are tied to each other, as in x + transpose(x), so "
+                        "one element is needed in two places",
+                        other, dim, graph_[tensor].name),
+            {{tensor, {other, dim}}}};
       }
-      covering.push_back(cover);
     }
     return std::nullopt;
   }
 
   /// A reduction is bound by its reads, so it follows the layout of an input that spans the frame.
   void order_axes() {
-    TensorId leader = frame_.reference;
-    const size_t count = real_axes(leader).size();
-    for (const TensorId tensor : frame_.reductions.empty() ? std::vector<TensorId>() : flow_.order) {
-      if (leader == frame_.reference && graph_[tensor].is_input() && is_in_frame(tensor) &&
-          real_axes(tensor).size() == count)
-        leader = tensor;
+    std::vector<AxisId> axes = real_axes(graph_, frame_.reference);
+    if (frame_.reductions.empty()) axes = axes_in_memory(graph_, frame_, frame_.reference);
+    for (const TensorId tensor : frame_.reductions.empty() ? std::vector<TensorId>() : frame_.in_memory) {
+      if (!graph_[tensor].is_input() || real_axes(graph_, tensor).size() != axes.size()) continue;
+      axes = axes_in_memory(graph_, frame_, tensor);
+      break;
     }
-    std::vector<AxisId> axes = graph_[leader].logical;
-    if (graph_[leader].op.kind != OpKind::Reduce) {
-      std::ranges::transform(allocation_order(graph_, leader), axes.begin(),
-                             [&](int dim) { return graph_[leader].logical[dim]; });
-    }
+    frame_.kept.clear();
+    frame_.reduced.clear();
     for (const AxisId axis : axes) {
-      if (!contains(real_axes(leader), axis)) continue;
-      frame_.is_inner = graph_[in_reference(axis)].is_reduction();
-      (frame_.is_inner ? frame_.reduced : frame_.kept).push_back(in_reference(axis));
+      frame_.is_inner = graph_[axis].is_reduction();
+      (frame_.is_inner ? frame_.reduced : frame_.kept).push_back(axis);
     }
   }
 
   void find_persistent_tensors() {
     IdVector<TensorId, int> pass(graph_.tensors.size());  // How many reductions must be complete before it.
     for (const TensorId tensor : flow_.order) {
-      for (const TensorId consumer : flow_.consumers[tensor]) {
-        pass[consumer] =
-            std::max(pass[consumer], pass[tensor] + (graph_[tensor].op.kind == OpKind::Reduce ? 1 : 0));
-      }
+      const int completed = is_reduction(tensor) && !contains(frame_.cross_reductions, tensor) ? 1 : 0;
+      for (const TensorId consumer : flow_.consumers[tensor])
+        pass[consumer] = std::max(pass[consumer], pass[tensor] + completed);
     }
     for (const TensorId tensor : flow_.order) {
-      const auto is_reduced = [&](AxisId axis) { return contains(frame_.reduced, in_reference(axis)); };
-      if (std::ranges::none_of(real_axes(tensor), is_reduced)) continue;
+      const auto is_reduced = [&](AxisId axis) { return contains(frame_.reduced, counterpart(axis)); };
+      if (std::ranges::none_of(real_axes(graph_, tensor), is_reduced)) continue;
       if (pass[tensor] > 0 && !frame_.broadcast_back.valid()) frame_.broadcast_back = tensor;
       const std::vector<TensorId>& readers = flow_.consumers[tensor];
       const auto in_other_pass = [&](TensorId reader) { return pass[reader] != pass[readers.front()]; };
-      if (graph_[tensor].op.kind != OpKind::Reduce && std::ranges::any_of(readers, in_other_pass))
-        frame_.persistent_bytes += size_in_bytes(graph_[tensor].type);
+      if (is_reduction(tensor) || std::ranges::none_of(readers, in_other_pass)) continue;
+      frame_.persistent.push_back(tensor);
+      frame_.persistent_bytes += size_in_bytes(graph_[tensor].type);
     }
   }
 
@@ -168,7 +235,32 @@ class FrameFinder {
 
 }  // namespace
 
-std::variant<Frame, Objection> find_frame(const Graph& graph) { return FrameFinder(graph).run(); }
+std::variant<Frame, Objection> find_frame(const Graph& graph) {
+  if (Refusal refusal = stands_alone(graph)) return *refusal;
+  return FrameFinder(graph).run();
+}
+
+std::vector<AxisId> axes_in_memory(const Graph& graph, const Frame& frame, TensorId tensor) {
+  const std::vector<AxisId> own = dimensions(graph, tensor);
+  std::vector<AxisId> axes;
+  for (const int dim : allocation_order(graph, tensor)) {
+    if (is_real(graph, tensor, own[dim])) axes.push_back(in_reference(graph, frame, own[dim]));
+  }
+  return axes;
+}
+
+Culprit along(const Graph& graph, const Frame& frame, TensorId tensor, const std::vector<AxisId>& axes) {
+  const std::vector<AxisId> own = dimensions(graph, tensor);
+  Culprit culprit{tensor};
+  for (int dim = 0; dim < length(own); ++dim) {
+    if (contains(axes, in_reference(graph, frame, own[dim]))) culprit.dims.push_back(dim);
+  }
+  return culprit;
+}
+
+Culprit reduced_dimensions(const Graph& graph, TensorId reduction) {
+  return {producers(graph[reduction])[0], graph[reduction].op.dims};
+}
 
 Scalar extent_of(const Graph& graph, const std::vector<AxisId>& axes) {
   Scalar extent = 1;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <variant>
 #include <vector>
 
@@ -15,23 +14,39 @@ namespace fusestep {
 struct Frame {
   AxisClasses classes;
   Regions regions;
-  TensorId reference;  ///< The first reduction, or else an output.
-  std::vector<TensorId> reductions;
+  TensorId reference;                ///< The first reduction, or else an output.
+  std::vector<TensorId> reductions;  ///< Those over the same axes as the reference.
+
+  /// Those over just the axes that the reference keeps, as the column sums of a norm's backward pass are.
+  std::vector<TensorId> cross_reductions;
 
   /// The reference's real axes, each list from the slowest in memory to the fastest.
   std::vector<AxisId> kept;
   std::vector<AxisId> reduced;
   bool is_inner = false;  ///< The fastest axis of all is reduced.
 
-  /// A tensor that has a reduced axis and follows a reduction; invalid if there is none.
+  /// A tensor that has a reduced axis and follows one of `reductions`; invalid if there is none.
   TensorId broadcast_back;
 
-  /// Of the tensors that must outlive a reduction, the bytes for each element of the reduced axes.
+  /// The tensors that must outlive a reduction, and their bytes for each element of the reduced axes.
+  std::vector<TensorId> persistent;
   int persistent_bytes = 0;
+
+  /// The group's inputs and outputs, but for those that are only read through a view or looked up.
+  std::vector<TensorId> in_memory;
 };
 
 /// The frame, or the reason why the group has none.
 std::variant<Frame, Objection> find_frame(const Graph& graph);
+
+/// The reference's counterparts of the tensor's real axes, from the slowest in its memory to the fastest.
+std::vector<AxisId> axes_in_memory(const Graph& graph, const Frame& frame, TensorId tensor);
+
+/// The tensor, and those of its dimensions that correspond to the reference's `axes`.
+Culprit along(const Graph& graph, const Frame& frame, TensorId tensor, const std::vector<AxisId>& axes);
+
+/// A reduction's operand, and the dimensions of it that are reduced.
+Culprit reduced_dimensions(const Graph& graph, TensorId reduction);
 
 Scalar extent_of(const Graph& graph, const std::vector<AxisId>& axes);
 

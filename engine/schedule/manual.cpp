@@ -1,6 +1,7 @@
 #include "engine/schedule/manual.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>
@@ -28,9 +29,12 @@ Scalar checked_factor(const Graph& graph, TensorId tensor, const ScheduleCall& c
 
 void apply_automatic(Scheduling to, const std::string& name, GuardedSizes& sizes, const Target& target) {
   const Scheduler* scheduler = find_scheduler(name);
-  if (scheduler == nullptr)
-    throw unsupported(fmt::format("the {} scheduler is not supported yet", name), {},
-                      "use pointwise, reduction or inner_persistent");
+  if (scheduler == nullptr) {
+    std::vector<std::string_view> names;
+    for (const Scheduler* each : all_schedulers()) names.push_back(each->name);
+    throw unsupported(fmt::format("fusestep has no {} scheduler", name), {},
+                      fmt::format("it has {}", fmt::join(names, ", ")));
+  }
   if (to.schedule.version() > 0) {
     throw bad_input(fmt::format("the {} scheduler needs a fusion that is not scheduled yet", name), {},
                     "make this the first scheduling call");

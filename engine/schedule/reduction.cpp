@@ -6,85 +6,133 @@
 
 #include <algorithm>
 
+#include "engine/schedule/objections.h"
 #include "engine/schedule/reference_schedule.h"
 
 namespace fusestep {
 namespace {
 
+using enum ParallelType;
+
 constexpr std::int64_t kMostThreads = 256;
 constexpr std::int64_t kFewestThreads = 128;
-constexpr std::int64_t kWarp = 32;
+constexpr std::int64_t kBytesPerWarpRow = 128;
+constexpr std::int64_t kBlocksPerMultiprocessor = 4;
 constexpr std::int64_t kFewestStepsPerThread = 8;
-
-std::optional<std::string> refusal(const Planning& planning) {
-  const Frame& frame = planning.frame;
-  if (frame.reductions.empty()) return "there is no reduction";
-  if (!frame.broadcast_back.valid()) return std::nullopt;
-  return fmt::format("{} spreads a reduction's result over the reduced axis again",
-                     planning.graph[frame.broadcast_back].name);
-}
-
-/// Spreads the reduction over blocks too, if the kept axis alone would leave most of the GPU idle.
-AxisId peel_blocks(ReferenceSchedule& reference, const Target& target, std::int64_t blocks,
-                   std::int64_t steps) {
-  std::int64_t ways = 1;
-  while (blocks * ways < target.multiprocessors && steps / ways >= 2 * kFewestStepsPerThread) ways *= 2;
-  return reference.peel_outer(reference.reduced, ways,
-                              fmt::format("the kept axis fills at most {} of the {}'s {} multiprocessors, "
-                                          "and each thread has up to {} steps to share out",
-                                          blocks, target.name, target.multiprocessors, steps));
-}
+constexpr std::int64_t kLoadsInFlight = 4;
 
 std::optional<Objection> objection(const Planning& planning) {
-  const auto text = refusal(planning);
-  if (!text) return std::nullopt;
-  return Objection{.text = *text};
-}
-void schedule(Scheduling to, const Planning& planning, Parameters&) {
+  if (auto objection = unless_one_reduction_pattern(planning)) return objection;
   const Frame& frame = planning.frame;
-  ReferenceSchedule reference(to, planning);
-  const VectorPlan& vectors = reference.vectors;
-  const std::int64_t kept =
-      planning.sizes.magnitude(extent_of(planning.graph, frame.kept), "it shapes the block");
-  const std::int64_t reduced =
-      planning.sizes.magnitude(extent_of(planning.graph, frame.reduced), "it shapes the block");
-  using enum ParallelType;
+  if (!frame.broadcast_back.valid()) return std::nullopt;
+  return Objection{.text = fmt::format("{} spreads a reduction's result over the reduced axis again",
+                                       planning.graph[frame.broadcast_back].name),
+                   .culprits = {along(planning.graph, frame, frame.broadcast_back, frame.reduced)}};
+}
 
-  if (frame.is_inner) {
-    const std::int64_t row_vectors = std::max<std::int64_t>(reduced / vectors.width, 1);
-    const std::int64_t across = std::min(row_vectors, kMostThreads);
-    const std::int64_t rows = std::clamp<std::int64_t>(kFewestThreads / across, 1, kept);
-    const AxisId lanes =
-        reference.peel(reference.reduced, vectors.width, "each thread reads a vector at a time");
-    const AxisId x = reference.peel(
-        reference.reduced, across,
-        fmt::format("a row has up to {} vectors, which {} threads share", row_vectors, across));
-    const AxisId y =
-        reference.peel(reference.kept, rows, fmt::format("rows are short, so {} of them fill a block", rows));
-    const AxisId parts = peel_blocks(reference, planning.target, kept / rows, row_vectors / across);
-    reference.finish({{reference.kept, BIDx},
-                      {y, TIDy},
-                      {parts, BIDy},
-                      {x, TIDx},
-                      {reference.reduced, Serial},
-                      {lanes, Unroll}});
-    return;
+class ReductionSchedule {
+ public:
+  ReductionSchedule(Scheduling to, const Planning& planning, Parameters& parameters)
+      : target_(planning.target),
+        parameters_(parameters),
+        reference_(to, planning, parameters),
+        width_(reference_.choose_vectors(
+            {planning.frame.is_inner ? planning.frame.reduced : planning.frame.kept})),
+        kept_count_(
+            planning.sizes.magnitude(extent_of(planning.graph, planning.frame.kept), "it shapes the block")),
+        reduced_count_(planning.sizes.magnitude(extent_of(planning.graph, planning.frame.reduced),
+                                                "it shapes the block")),
+        kept_(reference_.merge(planning.frame.kept, "all axes that are kept become one, in memory order")),
+        reduced_(reference_.merge(planning.frame.reduced,
+                                  "all axes that are reduced become one, in memory order")) {}
+
+  void inner() {
+    const std::int64_t row_vectors = divided_up(reduced_count_, width_);
+    const std::int64_t across = parameters_.choose(
+        "threads_x", std::min(row_vectors, std::clamp(row_vectors / kLoadsInFlight, kWarp, kMostThreads)),
+        kThreadCounts,
+        fmt::format("a row has up to {} vectors, and a thread should read several", row_vectors));
+    const std::int64_t rows = parameters_.choose(
+        "threads_y", std::clamp<std::int64_t>(kFewestThreads / across, 1, kept_count_), kThreadCounts,
+        fmt::format("of up to {} rows, that many fill a block of {}", kept_count_, kFewestThreads));
+    const AxisId lanes = reference_.peel(reduced_, width_, "each thread reads a vector at a time");
+    const AxisId x = reference_.peel(reduced_, across, "the threads of a row read neighbouring vectors");
+    const AxisId y = reference_.peel(kept_, rows, "a block takes several rows");
+    const auto [parts, unrolled] = share_out(divided_up(kept_count_, rows), divided_up(row_vectors, across));
+    reference_.finish({{kept_, BIDx},
+                       {y, TIDy},
+                       {parts, BIDy},
+                       {x, TIDx},
+                       {reduced_, Serial},
+                       {unrolled, Unroll},
+                       {lanes, Unroll}});
   }
-  const std::int64_t column_vectors = std::max<std::int64_t>(kept / vectors.width, 1);
-  const std::int64_t across = std::min(column_vectors, kWarp);
-  const std::int64_t down = std::min(kMostThreads / across, reduced);
-  const AxisId lanes = reference.peel(reference.kept, vectors.width, "each thread keeps a vector of columns");
-  const AxisId x =
-      reference.peel(reference.kept, across, fmt::format("{} threads read neighbouring vectors", across));
-  const AxisId y = reference.peel(
-      reference.reduced, down, fmt::format("{} threads share the up to {} rows of a column", down, reduced));
-  const AxisId parts = peel_blocks(reference, planning.target, column_vectors / across, reduced / down);
-  reference.finish({{reference.kept, BIDx},
-                    {x, TIDx},
-                    {parts, BIDy},
-                    {y, TIDy},
-                    {reference.reduced, Serial},
-                    {lanes, Unroll}});
+
+  void outer() {
+    const std::int64_t column_vectors = divided_up(kept_count_, width_);
+    const bool is_shallow = reduced_count_ < kWarp;
+    const std::int64_t across = parameters_.choose(
+        "threads_x",
+        std::min(column_vectors, is_shallow ? kFewestThreads : (width_ == kMostLanes ? kWarp / 2 : kWarp)),
+        kThreadCounts,
+        is_shallow
+            ? fmt::format(
+                  "a column has at most {} elements, so the threads spread over up to {} vectors of columns",
+                  reduced_count_, column_vectors)
+            : fmt::format("of up to {} vectors of columns, that many read {} adjacent bytes or more",
+                          column_vectors, kBytesPerWarpRow));
+    const std::int64_t down = parameters_.choose(
+        "threads_y",
+        std::clamp<std::int64_t>(kMostThreads / across, 1, divided_up(reduced_count_, kLoadsInFlight)),
+        kThreadCounts,
+        fmt::format("they share the up to {} elements of a column, in a block of at most {}", reduced_count_,
+                    kMostThreads));
+    const AxisId lanes = reference_.peel(kept_, width_, "each thread keeps a vector of columns");
+    const AxisId x = reference_.peel(kept_, across, "the threads of a row read neighbouring vectors");
+    const AxisId y = reference_.peel(reduced_, down, "several threads share a column");
+    const auto [parts, unrolled] =
+        share_out(divided_up(column_vectors, across), divided_up(reduced_count_, down));
+    reference_.finish({{kept_, BIDx},
+                       {x, TIDx},
+                       {parts, BIDy},
+                       {y, TIDy},
+                       {reduced_, Serial},
+                       {unrolled, Unroll},
+                       {lanes, Unroll}});
+  }
+
+ private:
+  /// Splits a thread's `steps` over blocks, if the kept axis alone would leave the GPU idle, and unrolls
+  /// them.
+  std::pair<AxisId, AxisId> share_out(std::int64_t blocks, std::int64_t steps) {
+    const std::int64_t wanted = kBlocksPerMultiprocessor * target_.multiprocessors;
+    const std::int64_t parts = parameters_.choose(
+        "reduction_blocks",
+        std::max<std::int64_t>(std::min(wanted / blocks, steps / kFewestStepsPerThread), 1), {1, 65535},
+        fmt::format("the kept axis gives up to {} blocks, the {} wants {}, and each thread has up to {} "
+                    "steps, of which it should keep {}",
+                    blocks, target_.name, wanted, steps, kFewestStepsPerThread));
+    const std::int64_t unroll = parameters_.choose(
+        "unroll", std::clamp<std::int64_t>(steps / parts, 1, kLoadsInFlight), kUnrollFactors,
+        fmt::format("a thread has up to {} steps, and {} loads in flight hide the memory's latency",
+                    divided_up(steps, parts), kLoadsInFlight));
+    const AxisId unrolled = reference_.peel(reduced_, unroll, "several loads are issued together");
+    return {reference_.peel(reduced_, parts, "blocks take turns along the reduced axis"), unrolled};
+  }
+
+  const Target& target_;
+  Parameters& parameters_;
+  ReferenceSchedule reference_;
+  std::int64_t width_;
+  std::int64_t kept_count_;
+  std::int64_t reduced_count_;
+  AxisId kept_;
+  AxisId reduced_;
+};
+
+void schedule(Scheduling to, const Planning& planning, Parameters& parameters) {
+  ReductionSchedule reduction(to, planning, parameters);
+  planning.frame.is_inner ? reduction.inner() : reduction.outer();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include <set>
 
 #include "engine/support/containers.h"
 #include "engine/transform/caches.h"
@@ -13,15 +14,27 @@
 
 namespace fusestep {
 
-ReferenceSchedule::ReferenceSchedule(Scheduling to, const Planning& planning)
-    : to_(to), reference_(planning.frame.reference) {
+namespace {
+
+std::string_view why_bound(ParallelType type, const IterDomain& axis) {
+  if (is_block_index(type))
+    return axis.is_reduction() ? "each block reduces a part" : "no step of it needs another's results";
+  if (type == ParallelType::TIDx) return "neighbouring threads then touch neighbouring addresses";
+  if (is_thread_index(type)) return "it fills the block";
+  return "it is short, and its buffers then stay in registers";
+}
+
+}  // namespace
+
+ReferenceSchedule::ReferenceSchedule(Scheduling to, const Planning& planning, Parameters& parameters)
+    : to_(to), sizes_(planning.sizes), parameters_(parameters), reference_(planning.frame.reference) {
   const Frame& frame = planning.frame;
   const Graph& graph = to.graph();
   const Dataflow flow(graph);
   for (const TensorId tensor : flow.order) {
     if (graph[tensor].is_input()) {
       if (!frame.regions[tensor].empty())
-        cache_after(to, tensor, {}, "the load is then a copy, which can be vectorized");
+        loads_[tensor] = cache_after(to, tensor, {}, "the load is then a copy, which can be vectorized");
     } else if (graph[tensor].memory == MemoryType::Global) {
       const TensorId value =
           cache_before(to, tensor, {}, "the store is then a copy, which can be vectorized");
@@ -31,9 +44,22 @@ ReferenceSchedule::ReferenceSchedule(Scheduling to, const Planning& planning)
     }
   }
   behind_views_ = separate_regions(to);
-  vectors = plan_vectors(to, planning.sizes, frame.is_inner ? frame.reduced : frame.kept, behind_views_);
-  kept = merge_all(frame.kept, "all axes that are kept become one, in memory order");
-  reduced = merge_all(frame.reduced, "all axes that are reduced become one, in memory order");
+}
+
+TensorId ReferenceSchedule::copy_for(TensorId stored) const {
+  return to_.graph()[stored].is_input() ? loads_.at(stored) : stored;
+}
+
+std::int64_t ReferenceSchedule::choose_vectors(const InnerLoops& inner, std::int64_t most) {
+  vectors_ = plan_vectors(to_, sizes_, inner, behind_views_);
+  const std::int64_t allowed = vectors_.width;
+  vectors_.width = parameters_.choose(
+      "vector_width", std::min(allowed, most), {1, allowed, true},
+      allowed <= most
+          ? fmt::format("the tensors allow up to {}", allowed)
+          : fmt::format("the tensors allow up to {}, but more than {} would take too many registers", allowed,
+                        most));
+  return vectors_.width;
 }
 
 int ReferenceSchedule::place_of(AxisId axis) const {
@@ -41,11 +67,11 @@ int ReferenceSchedule::place_of(AxisId axis) const {
 }
 
 // Innermost first: every contiguous run of inner dimensions is then one axis, whose divisions cancel.
-AxisId ReferenceSchedule::merge_all(const std::vector<AxisId>& axes, std::string_view why) {
+AxisId ReferenceSchedule::merge(const std::vector<AxisId>& axes, std::string_view why) {
   AxisId merged;
   for (const AxisId axis : std::views::reverse(axes)) {
     const int place = std::min(place_of(axis), merged.valid() ? place_of(merged) : place_of(axis));
-    if (merged.valid()) merge(to_, reference_, place_of(axis), place_of(merged), why);
+    if (merged.valid()) fusestep::merge(to_, reference_, place_of(axis), place_of(merged), why);
     merged = to_.graph()[reference_].loop[place].axis;
   }
   return merged;
@@ -67,27 +93,38 @@ AxisId ReferenceSchedule::peel_outer(AxisId& axis, std::int64_t factor, std::str
   return to_.graph()[reference_].loop[place].axis;
 }
 
+std::vector<TensorId> ReferenceSchedule::followers() const {
+  if (behind_views_.empty() && apart_.empty()) return {};  // That stands for all.
+  const std::set<TensorId> behind(behind_views_.begin(), behind_views_.end());
+  std::vector<TensorId> tensors = Dataflow(to_.graph()).order;
+  std::erase_if(tensors, [&](TensorId tensor) {
+    return behind.contains(tensor) || apart_.contains(tensor) || to_.graph()[tensor].is_input();
+  });
+  return tensors;
+}
+
+void ReferenceSchedule::propagate(std::vector<AxisId> loops) {
+  std::erase(loops, AxisId{});
+  std::vector<std::pair<int, int>> moves;
+  for (const AxisId axis : loops) moves.emplace_back(place_of(axis), length(moves));
+  reorder(to_, reference_, moves, "the loops that tensors will share come first");
+  transform_like(to_, reference_, followers());
+}
+
 void ReferenceSchedule::finish(std::vector<LoopAxis> loops) {
   std::erase_if(loops, [](LoopAxis loop) { return !loop.axis.valid(); });
-  std::vector<std::pair<int, int>> moves;
-  for (const LoopAxis loop : loops) moves.emplace_back(place_of(loop.axis), length(moves));
-  reorder(to_, reference_, moves, "the loops that tensors will share come first");
-  std::vector<TensorId> in_frame;  // Empty stands for all.
-  if (!behind_views_.empty()) {
-    in_frame = Dataflow(to_.graph()).order;
-    std::erase_if(in_frame, [&](TensorId tensor) {
-      return contains(behind_views_, tensor) || to_.graph()[tensor].is_input();
-    });
-  }
-  transform_like(to_, reference_, in_frame);
+  std::vector<AxisId> axes;
+  for (const LoopAxis loop : loops) axes.push_back(loop.axis);
+  propagate(axes);
   for (int index = 0; index < length(loops); ++index) {
-    if (loops[index].parallel != ParallelType::Serial)
-      parallelize(to_, reference_, index, loops[index].parallel);
+    const auto [axis, type] = loops[index];
+    if (type != ParallelType::Serial)
+      parallelize(to_, reference_, index, type, why_bound(type, to_.graph()[axis]));
   }
-  parallelize_like(to_, reference_, -1, in_frame);
+  parallelize_like(to_, reference_, -1, followers());
   IdVector<TensorId, std::vector<int>> corresponding = corresponding_loops(to_.graph(), reference_);
   follow_views(corresponding);
-  if (vectors.width > 1) vectorize(corresponding, length(loops) - 1);
+  if (vectors_.width > 1) vectorize(corresponding, length(loops) - 1);
   inline_most(to_);
 }
 
@@ -109,15 +146,15 @@ void ReferenceSchedule::follow_views(IdVector<TensorId, std::vector<int>>& loops
 }
 
 void ReferenceSchedule::vectorize(const IdVector<TensorId, std::vector<int>>& loops, int lanes_loop) {
-  for (const auto& [copy, width] : vectors.widths) {
-    int axis = index_of(loops[copy], lanes_loop);
+  for (const auto& [copy, width] : vectors_.widths) {
+    int axis = apart_.contains(copy) ? apart_.at(copy) : index_of(loops[copy], lanes_loop);
     if (width == 1 || axis < 0) continue;
-    if (width < vectors.width) {
+    if (width < vectors_.width) {
       parallelize(to_, copy, axis, ParallelType::Serial, "it is about to be split");
-      split(to_, copy, axis, width, fmt::format("it allows vectors of {}, not {}", width, vectors.width));
-      parallelize(to_, copy, axis++, ParallelType::Unroll);
+      split(to_, copy, axis, width, fmt::format("it allows vectors of {}, not {}", width, vectors_.width));
+      parallelize(to_, copy, axis++, ParallelType::Unroll, "its vectors then move together");
     }
-    parallelize(to_, copy, axis, ParallelType::Vectorize);
+    parallelize(to_, copy, axis, ParallelType::Vectorize, "its lanes are adjacent in memory");
   }
 }
 

@@ -8,18 +8,25 @@
 
 namespace fusestep {
 
-/// The part that all schedulers share. A scheduler shapes the loops of its reference, which it names by their
-/// axes; `finish` spreads them over the fusion.
+constexpr std::int64_t kWarp = 32;
+constexpr Range kThreadCounts = {1, 1024};
+constexpr Range kUnrollFactors = {1, 16};
+
+/// The part that all schedulers with a frame share. A scheduler shapes the loops of its reference, which it
+/// names by their axes; `finish` spreads them over the fusion.
 class ReferenceSchedule {
  public:
-  /// Caches the inputs and outputs, since only a copy can be vectorized, plans the vectors, and merges the
-  /// reference's kept axes into one loop and its reduced axes into another.
-  ReferenceSchedule(Scheduling to, const Planning& planning);
+  /// Caches the inputs and outputs, since only a copy can be vectorized.
+  ReferenceSchedule(Scheduling to, const Planning& planning, Parameters& parameters);
 
-  VectorPlan vectors;
+  /// The copy in the frame that loads this input, or the output itself.
+  [[nodiscard]] TensorId copy_for(TensorId stored) const;
 
-  AxisId kept;     ///< Invalid if there are no such axes.
-  AxisId reduced;  ///< The same.
+  /// Chooses the parameter `vector_width`: the widest that a tensor allows along `inner`, up to `most`.
+  std::int64_t choose_vectors(const InnerLoops& inner, std::int64_t most = kMostLanes);
+
+  /// One loop of the axes, which are listed slowest first. Invalid if there are none.
+  AxisId merge(const std::vector<AxisId>& axes, std::string_view why);
 
   /// Splits an inner axis of `factor` off `axis`, which becomes the outer one. A factor of 1 gives no axis.
   AxisId peel(AxisId& axis, std::int64_t factor, std::string_view why);
@@ -27,19 +34,34 @@ class ReferenceSchedule {
   /// Splits an outer axis of `factor` off `axis`, which becomes the inner one.
   AxisId peel_outer(AxisId& axis, std::int64_t factor, std::string_view why);
 
-  /// Nests and binds `loops` as they are listed, leaving out invalid axes; then propagates, vectorizes and
-  /// inlines. If vectors are planned, the last loop is theirs.
+  /// Nests the loops as they are listed, leaving out invalid axes, and replays them on the other tensors.
+  void propagate(std::vector<AxisId> loops);
+
+  /// From now on the tensor follows nobody: the scheduler shapes and binds its loops, the lanes at `lanes`.
+  void set_apart(TensorId tensor, int lanes) { apart_[tensor] = lanes; }
+
+  /// Propagates and binds `loops`, then vectorizes and inlines. If there are vectors, the last loop is
+  /// theirs.
   void finish(std::vector<LoopAxis> loops);
 
  private:
   [[nodiscard]] int place_of(AxisId axis) const;
-  AxisId merge_all(const std::vector<AxisId>& axes, std::string_view why);
+  [[nodiscard]] std::vector<TensorId> followers() const;
   void follow_views(IdVector<TensorId, std::vector<int>>& loops);
   void vectorize(const IdVector<TensorId, std::vector<int>>& loops, int lanes_loop);
 
   Scheduling to_;
+  GuardedSizes& sizes_;
+  Parameters& parameters_;
   TensorId reference_;
+  std::map<TensorId, TensorId> loads_;
   std::vector<TensorId> behind_views_;
+  std::map<TensorId, int> apart_;
+  VectorPlan vectors_;
 };
+
+inline std::int64_t divided_up(std::int64_t count, std::int64_t divisor) {
+  return (count + divisor - 1) / divisor;
+}
 
 }  // namespace fusestep

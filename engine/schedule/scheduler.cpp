@@ -8,13 +8,17 @@
 namespace fusestep {
 
 // Each is defined in the file of its name.
+extern const Scheduler kTranspose;
 extern const Scheduler kPointwise;
 extern const Scheduler kReduction;
 extern const Scheduler kInnerPersistent;
+extern const Scheduler kOuterPersistent;
+extern const Scheduler kInnerOuterPersistent;
 
 namespace {
 
-constexpr std::array kSchedulers = {&kPointwise, &kReduction, &kInnerPersistent};
+constexpr std::array kSchedulers = {&kTranspose,       &kPointwise,       &kReduction,
+                                    &kInnerPersistent, &kOuterPersistent, &kInnerOuterPersistent};
 
 }  // namespace
 

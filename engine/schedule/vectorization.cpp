@@ -14,7 +14,6 @@ namespace fusestep {
 namespace {
 
 constexpr std::int64_t kWidestAccess = 16;
-constexpr std::int64_t kMostLanes = 8;  // More would only cost registers once the values are floats.
 
 /// The axes of one tensor that the innermost loop runs through, innermost first.
 struct InnerAxes {
@@ -105,14 +104,16 @@ Limit widest_access(const Graph& graph, GuardedSizes& sizes, TensorId copy, Tens
 
 }  // namespace
 
-VectorPlan plan_vectors(Scheduling to, GuardedSizes& sizes, const std::vector<AxisId>& inner,
+VectorPlan plan_vectors(Scheduling to, GuardedSizes& sizes, const InnerLoops& inner,
                         const std::vector<TensorId>& behind_views) {
   const Graph& graph = to.graph();
   const Dataflow flow(graph);
   const AxisClasses classes = exact_classes(graph);
   std::map<TensorId, InnerAxes> followed;
   const auto inner_axes = [&](TensorId tensor) {
-    return followed.contains(tensor) ? followed[tensor] : in_frame(graph, classes, tensor, inner);
+    if (followed.contains(tensor)) return followed[tensor];
+    return in_frame(graph, classes, tensor,
+                    inner.exceptions.contains(tensor) ? inner.exceptions.at(tensor) : inner.axes);
   };
   for (const TensorId tensor : behind_views) {
     const TensorId consumer = flow.consumers[tensor].front();

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/schedule/scheduler.h"
+
+/// The objections that several schedulers have. Each gives nothing if the group passes.
+namespace fusestep {
+
+std::optional<Objection> if_it_reduces(const Planning& planning);
+
+/// Also if there is no reduction at all.
+std::optional<Objection> unless_one_reduction_pattern(const Planning& planning);
+
+/// Whether `elements` of the frame, at `bytes` each, fit in one block. `what` is such as "a row".
+std::optional<Objection> unless_it_fits_on_chip(const Planning& planning, std::string_view what,
+                                                const Scalar& elements, std::int64_t bytes);
+
+}  // namespace fusestep

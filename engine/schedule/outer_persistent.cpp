@@ -1,0 +1,83 @@
+// Norms over channels-last data: a block keeps every row of a narrow strip of columns in its registers, as
+// [blockIdx.x, threadIdx.x, threadIdx.y, batch, vector]. The strip is at least one sector wide, or its loads
+// would waste the rest.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/schedule/objections.h"
+#include "engine/schedule/reference_schedule.h"
+
+namespace fusestep {
+namespace {
+
+constexpr std::int64_t kSectorBytes = 32;
+constexpr std::int64_t kMostThreads = 512;
+constexpr std::int64_t kFewestThreads = 128;
+constexpr std::int64_t kBestBatch = 4;
+constexpr std::int64_t kLongestBatch = 64;
+constexpr std::int64_t kMostColumnsPerThread = 4;  // Each has accumulators of its own.
+
+/// In columns.
+std::int64_t narrowest_strip(const Planning& planning) {
+  const auto& [graph, frame, sizes, target] = planning;
+  int bytes = size_in_bytes(DataType::Float);
+  for (const TensorId tensor : frame.in_memory) {
+    if (axes_in_memory(graph, frame, tensor).size() == frame.kept.size() + frame.reduced.size())
+      bytes = std::min(bytes, std::max(size_in_bytes(graph[tensor].type), size_in_bytes(DataType::Half)));
+  }
+  std::int64_t columns = kSectorBytes / bytes;
+  while (columns > 1 && sizes.at_most(extent_of(graph, frame.kept), columns / 2, "it shapes the block"))
+    columns /= 2;
+  return columns;
+}
+
+std::optional<Objection> objection(const Planning& planning) {
+  if (auto objection = unless_one_reduction_pattern(planning)) return objection;
+  const Frame& frame = planning.frame;
+  if (frame.is_inner) {
+    return Objection{
+        .text = fmt::format("{} reduces the innermost axis in memory", planning.graph[frame.reference].name),
+        .culprits = {reduced_dimensions(planning.graph, frame.reference)}};
+  }
+  const std::int64_t columns = narrowest_strip(planning);
+  return unless_it_fits_on_chip(planning, fmt::format("a strip, {} columns wide,", columns),
+                                extent_of(planning.graph, frame.reduced) * columns,
+                                std::max(frame.persistent_bytes, size_in_bytes(DataType::Float)));
+}
+
+void schedule(Scheduling to, const Planning& planning, Parameters& parameters) {
+  const auto& [graph, frame, sizes, target] = planning;
+  const std::int64_t strip = narrowest_strip(planning);
+  ReferenceSchedule reference(to, planning, parameters);
+  const std::int64_t width = reference.choose_vectors({frame.kept}, kMostColumnsPerThread);
+  const std::int64_t row_count = sizes.magnitude(extent_of(graph, frame.reduced), "it shapes the block");
+  const std::int64_t column_vectors =
+      divided_up(sizes.magnitude(extent_of(graph, frame.kept), "it shapes the block"), width);
+
+  const std::int64_t filling = kFewestThreads / divided_up(row_count, kBestBatch);
+  const std::int64_t across = parameters.choose(
+      "threads_x", std::min(std::max(divided_up(strip, width), filling), column_vectors), kThreadCounts,
+      fmt::format(
+          "a strip has at least {} columns, and more if its up to {} rows would not fill a block of {}",
+          strip, row_count, kFewestThreads));
+  const std::int64_t fewest = divided_up(row_count, std::max<std::int64_t>(kMostThreads / across, 1));
+  const std::int64_t batch = parameters.choose(
+      "batch", std::max(std::min(kBestBatch, row_count), fewest), {1, kLongestBatch},
+      fmt::format("a column has up to {} elements, and a block at most {} threads", row_count, kMostThreads));
+
+  AxisId columns = reference.merge(frame.kept, "all axes that are kept become one, in memory order");
+  AxisId rows = reference.merge(frame.reduced, "all axes that are reduced become one, in memory order");
+  const AxisId lanes = reference.peel(columns, width, "each thread keeps a vector of columns");
+  const AxisId x = reference.peel(columns, across, "a block takes a strip of columns");
+  const AxisId held = reference.peel_outer(rows, batch, "each thread holds a fixed number of rows");
+  using enum ParallelType;
+  reference.finish({{columns, BIDx}, {x, TIDx}, {rows, TIDy}, {held, Unroll}, {lanes, Unroll}});
+}
+
+}  // namespace
+
+extern const Scheduler kOuterPersistent = {"outer_persistent", objection, schedule};
+
+}  // namespace fusestep

@@ -1,0 +1,50 @@
+#include "engine/schedule/persistent_row.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace fusestep {
+namespace {
+
+constexpr std::int64_t kMostWarps = 16;  // A thread can then have 128 registers.
+constexpr std::int64_t kLongestBatch = 64;
+constexpr std::int64_t kLongestUsualBatch = 8;
+
+/// Near `best`, leaving the fewest lanes idle. `warps` is the row's length in vectors, over 32.
+std::int64_t tightest_batch(std::int64_t warps, std::int64_t best) {
+  const std::int64_t fewest = divided_up(warps, kMostWarps);
+  const std::int64_t most = std::max(std::min(best, warps), fewest);
+  const auto padded = [&](std::int64_t batch) { return divided_up(warps, batch) * batch; };
+  std::int64_t batch = most;
+  for (std::int64_t other = most - 1; other >= std::max(fewest, divided_up(most, 2)); --other) {
+    if (10 * padded(other) < 9 * padded(batch)) batch = other;
+  }
+  return batch;
+}
+
+}  // namespace
+
+PersistentRow shape_persistent_row(ReferenceSchedule& reference, const Planning& planning,
+                                   Parameters& parameters, std::int64_t best_elements) {
+  const std::int64_t width = reference.choose_vectors({planning.frame.reduced});
+  const Scalar vectors = ceil_div(extent_of(planning.graph, planning.frame.reduced), width);
+  const std::int64_t magnitude = planning.sizes.magnitude(vectors, "it shapes the block");
+  const std::int64_t warps =
+      magnitude <= kWarp ? 1 : planning.sizes.bound(ceil_div(vectors, kWarp), "it shapes the block");
+  const std::int64_t best = std::clamp<std::int64_t>(best_elements / width, 1, kLongestUsualBatch);
+  const std::int64_t batch = parameters.choose(
+      "batch", tightest_batch(warps, best), {divided_up(warps, kThreadCounts.highest / kWarp), kLongestBatch},
+      fmt::format("a row has {} vectors; a thread should hold about {} of them, in at most {} warps with few "
+                  "idle lanes",
+                  planning.sizes.shown(vectors), best, kMostWarps));
+
+  PersistentRow row{.threads = reference.merge(planning.frame.reduced,
+                                               "all axes that are reduced become one, in memory order"),
+                    .thread_count = std::min(magnitude, divided_up(warps, batch) * kWarp)};
+  row.lanes = reference.peel(row.threads, width, "each thread reads a vector at a time");
+  row.batch = reference.peel_outer(row.threads, batch, "each thread holds a fixed number of vectors");
+  return row;
+}
+
+}  // namespace fusestep
