@@ -3,6 +3,7 @@ fusestep_library(device NO_PCH
     launch_checks.cpp
     gpu/driver.cpp
     gpu/gpu.cpp
+    gpu/stopwatch.cpp
     virtual/access.cpp
     virtual/barriers.cpp
     virtual/decoder.cpp

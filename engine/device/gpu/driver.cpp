@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
 
 namespace fusestep {
@@ -89,6 +90,40 @@ CudaDriver::CudaDriver() {
   find_symbol(library, "cuFuncSetAttribute", function_set_attribute);
   find_symbol(library, "cuFuncGetParamInfo", function_get_parameter);
   find_symbol(library, "cuLaunchKernel", launch_kernel);
+  find_symbol(library, "cuMemcpyDtoD_v2", copy_on_device);
+  find_symbol(library, "cuEventCreate", event_create);
+  find_symbol(library, "cuEventDestroy_v2", event_destroy);
+  find_symbol(library, "cuEventRecord", event_record);
+  find_symbol(library, "cuEventElapsedTime_v2", event_elapsed);
+}
+
+GpuProperties CudaDriver::properties(CUdevice device) const {
+  std::array<char, 256> name = {};
+  check(device_get_name(name.data(), name.size() - 1, device), "cuDeviceGetName");
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(device_get_attribute(&value, which, device), "cuDeviceGetAttribute");
+    return value;
+  };
+  return {name.data(),
+          10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+          attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+          attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+}
+
+std::optional<GpuProperties> present_gpu() {
+  try {
+    const CudaDriver driver;
+    CUdevice device = 0;
+    driver.check(driver.device_get(&device, 0), "cuDeviceGet");
+    return driver.properties(device);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::string CudaDriver::describe(CUresult result) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/device/gpu/properties.h"
 #include "engine/support/error.h"
 
 namespace fusestep {
@@ -23,6 +24,8 @@ struct CudaDriver {
 
   /// Throws a fault that names the call and the error, unless it succeeded.
   void check(CUresult result, std::string_view call) const;
+
+  [[nodiscard]] GpuProperties properties(CUdevice device) const;
 
   decltype(&cuGetErrorName) get_error_name = nullptr;
   decltype(&cuGetErrorString) get_error_string = nullptr;
@@ -46,6 +49,11 @@ struct CudaDriver {
   decltype(&cuFuncSetAttribute) function_set_attribute = nullptr;
   decltype(&cuFuncGetParamInfo) function_get_parameter = nullptr;
   decltype(&cuLaunchKernel) launch_kernel = nullptr;
+  decltype(&cuMemcpyDtoD_v2) copy_on_device = nullptr;
+  decltype(&cuEventCreate) event_create = nullptr;
+  decltype(&cuEventDestroy_v2) event_destroy = nullptr;
+  decltype(&cuEventRecord) event_record = nullptr;
+  decltype(&cuEventElapsedTime_v2) event_elapsed = nullptr;
 };
 
 /// This machine simply has no GPU to offer.

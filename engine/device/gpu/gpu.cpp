@@ -2,31 +2,22 @@
 
 #include <algorithm>
 #include <functional>
+#include <list>
 #include <map>
 #include <utility>
 
-#include "engine/device/device.h"
+#include "engine/device/gpu/cleanup.h"
 #include "engine/device/gpu/driver.h"
+#include "engine/device/gpu/stopwatch.h"
 #include "engine/device/launch_checks.h"
 
 namespace fusestep {
 namespace {
 
 constexpr int kOldestArchitecture = 75;  // CUDA 13 compiles for nothing older.
+constexpr int kEvictedCaches = 5;        // Writing this many times its size leaves nothing else in L2.
 constexpr unsigned char kPoison =
     0xff;  // As on the virtual GPU: what a kernel leaves unwritten reads as NaN.
-
-/// Runs an action when it goes out of scope.
-class Cleanup {
- public:
-  explicit Cleanup(std::function<void()> action) : action_(std::move(action)) {}
-  Cleanup(const Cleanup&) = delete;
-  Cleanup& operator=(const Cleanup&) = delete;
-  ~Cleanup() { action_(); }
-
- private:
-  std::function<void()> action_;
-};
 
 /// Whether a kernel itself can cause this error while it runs.
 bool is_kernel_fault(CUresult result) {
@@ -38,21 +29,17 @@ bool is_kernel_fault(CUresult result) {
 }
 
 /// The first GPU, through its primary context. All work goes to the default stream, in order.
-class Gpu final : public Device {
+class Gpu final : public TimedDevice {
  public:
   Gpu() {
     driver_.check(driver_.device_get(&device_, 0), "cuDeviceGet");
-    std::array<char, 256> name = {};
-    driver_.check(driver_.device_get_name(name.data(), name.size() - 1, device_), "cuDeviceGetName");
-    capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    description_ = fmt::format("{} (sm_{})", name.data(), capability_);
-    if (capability_ < kOldestArchitecture) {
+    properties_ = driver_.properties(device_);
+    description_ = fmt::format("{} (sm_{})", properties_.name, properties_.capability);
+    if (properties_.capability < kOldestArchitecture) {
       throw fault(
           fmt::format("{} is too old: NVRTC compiles for sm_{} and later", description_, kOldestArchitecture),
           "use --device virtual, which needs no GPU");
     }
-    shared_bytes_per_block_ = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     driver_.check(driver_.primary_context_retain(&context_, device_), "cuDevicePrimaryCtxRetain");
   }
 
@@ -73,7 +60,7 @@ class Gpu final : public Device {
 
   /// The driver compiles PTX for any later GPU, also for one that NVRTC has not heard of. Staying at 90 gives
   /// it the very PTX that the virtual GPU checks.
-  [[nodiscard]] int architecture() const override { return std::min(capability_, 90); }
+  [[nodiscard]] int architecture() const override { return std::min(properties_.capability, 90); }
 
   BufferId allocate(const std::string& name, std::int64_t bytes, int /*element_bytes*/) override {
     ensure(bytes >= 0, "a buffer's size is not negative");
@@ -115,20 +102,46 @@ class Gpu final : public Device {
   }
 
   LaunchResult launch(const Launch& launch) override {
-    check_dimensions(launch);
     const Cleanup current = enter_context();
-    CUmodule module = load_module(launch.ptx);
-    const Cleanup loaded([&] { driver_.module_unload(module); });
-    CUfunction kernel = find_kernel(module, launch.kernel_name);
-    check_arguments(launch, parameter_sizes(kernel));
-    check_block_size(kernel, launch);
-    reserve_shared_memory(kernel, launch);
-    start(kernel, launch);
+    Modules modules;
+    start(load(launch, modules), launch);
     wait_for(launch.kernel_name);
     return {};
   }
 
+  Timing time(std::span<const Launch> launches, int repeats) override {
+    const Cleanup current = enter_context();
+    Modules modules;
+    std::vector<CUfunction> kernels;
+    for (const Launch& launch : launches) kernels.push_back(load(launch, modules));
+    return time_with_cold_cache(repeats, [&] {
+      for (size_t each = 0; each < kernels.size(); ++each) start(kernels[each], launches[each]);
+    });
+  }
+
+  Timing time_copy(std::int64_t bytes, int repeats) override {
+    const BufferId from = allocate("the source of a copy", bytes, 1);
+    const BufferId to = allocate("the target of a copy", bytes, 1);
+    const Cleanup current = enter_context();
+    const Timing timing = time_with_cold_cache(repeats, [&] {
+      driver_.check(driver_.copy_on_device(find(to).address, find(from).address, bytes), "cuMemcpyDtoD");
+    });
+    release(from);
+    release(to);
+    return timing;
+  }
+
+  Resources resources(const Launch& launch) override {
+    const Cleanup current = enter_context();
+    Modules modules;
+    CUfunction kernel = load(launch, modules);
+    return {attribute(kernel, CU_FUNC_ATTRIBUTE_NUM_REGS),
+            attribute(kernel, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)};
+  }
+
  private:
+  using Modules = std::list<Cleanup>;  // Each unloads one.
+
   struct Buffer {
     CUdeviceptr address = 0;
     size_t bytes = 0;
@@ -137,12 +150,6 @@ class Gpu final : public Device {
   [[nodiscard]] const Buffer& find(BufferId id) const {
     ensure(buffers_.contains(id), "the buffer is allocated on this device");
     return buffers_.at(id);
-  }
-
-  [[nodiscard]] int attribute(CUdevice_attribute which) const {
-    int value = 0;
-    driver_.check(driver_.device_get_attribute(&value, which, device_), "cuDeviceGetAttribute");
-    return value;
   }
 
   [[nodiscard]] int attribute(CUfunction kernel, CUfunction_attribute which) const {
@@ -160,6 +167,28 @@ class Gpu final : public Device {
   void pop_context() const {
     CUcontext popped = nullptr;
     driver_.context_pop(&popped);
+  }
+
+  /// The kernel, checked against its launch and ready to start.
+  CUfunction load(const Launch& launch, Modules& modules) const {
+    check_dimensions(launch);
+    CUmodule module = load_module(launch.ptx);
+    modules.emplace_back([this, module] { driver_.module_unload(module); });
+    CUfunction kernel = find_kernel(module, launch.kernel_name);
+    check_arguments(launch, parameter_sizes(kernel));
+    check_block_size(kernel, launch);
+    reserve_shared_memory(kernel, launch);
+    return kernel;
+  }
+
+  Timing time_with_cold_cache(int repeats, const std::function<void()>& enqueue) {
+    if (!evictor_.valid())
+      evictor_ = allocate("the buffer that empties L2", kEvictedCaches * properties_.l2_bytes, 1);
+    const Buffer& evictor = find(evictor_);
+    const auto evict = [&] {
+      driver_.check(driver_.memory_set(evictor.address, 0, evictor.bytes), "cuMemsetD8");
+    };
+    return time_on_stream(driver_, repeats, evict, enqueue);
   }
 
   [[nodiscard]] CUmodule load_module(const std::string& ptx) const {
@@ -216,7 +245,7 @@ class Gpu final : public Device {
   /// A kernel gets more than 48 KiB of shared memory only by asking for it.
   void reserve_shared_memory(CUfunction kernel, const Launch& launch) const {
     check_shared_memory(launch, attribute(kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-                        shared_bytes_per_block_);
+                        properties_.shared_bytes_per_block);
     constexpr CUfunction_attribute kDynamicLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     const auto bytes = static_cast<int>(launch.dynamic_shared_bytes);
     if (bytes <= attribute(kernel, kDynamicLimit)) return;
@@ -254,16 +283,17 @@ class Gpu final : public Device {
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   std::string description_;
-  int capability_ = 0;
-  int shared_bytes_per_block_ = 0;
+  GpuProperties properties_;
   std::map<BufferId, Buffer> buffers_;
+  BufferId evictor_;
   int next_buffer_ = 0;
   bool is_lost_ = false;  // A kernel's fault ruins the context, and its memory with it.
 };
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu() { return std::make_unique<Gpu>(); }
+std::unique_ptr<TimedDevice> open_timed_gpu() { return std::make_unique<Gpu>(); }
+std::unique_ptr<Device> open_gpu() { return open_timed_gpu(); }
 
 std::unique_ptr<Device> open_any_device() {
   try {

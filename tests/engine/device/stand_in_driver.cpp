@@ -23,6 +23,10 @@ struct CUfunc_st {
   int most_dynamic_shared = 48 * 1024;
 };
 
+struct CUevent_st {
+  std::optional<double> recorded_at;
+};
+
 struct CUmod_st {
   std::string ptx;
   fusestep::vgpu::Module parsed;
@@ -51,6 +55,8 @@ struct State {
   std::map<CUdeviceptr, Allocation> allocations;
   CUdeviceptr next_address = 0x7f0000000000;
   std::list<CUmod_st> modules;
+  std::list<CUevent_st> events;
+  double microseconds = 0;
 };
 
 State state;
@@ -215,7 +221,11 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     const std::map<CUdevice_attribute, int> values = {
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, state.seen.capability / 10},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, state.seen.capability % 10},
-        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kSharedOptIn}};
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kSharedOptIn},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, state.seen.multiprocessors},
+        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+        {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
+        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 4096}};
     require(values.contains(attribute), "the stand-in knows the attribute");
     give(value, values.at(attribute));
   });
@@ -281,6 +291,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
   return call("cuMemsetD8", Needs::Context, [&] {
     state.device->write(whole_or_start_of(address, bytes), std::vector(bytes, std::byte{value}));
+    state.microseconds += kStandInFillMicroseconds;
   });
 }
 
@@ -356,7 +367,9 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
   return call("cuFuncGetAttribute", Needs::Context, [&] {
     const std::map<CUfunction_attribute, int> values = {
         {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, loaded(function).most_threads},
-        {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 0},  // Not modelled.
+        {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 0},  // Not modelled, nor are the next two.
+        {CU_FUNC_ATTRIBUTE_NUM_REGS, 32},
+        {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 0},
         {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function->most_dynamic_shared}};
     require(values.contains(attribute), "the stand-in knows the attribute");
     give(value, values.at(attribute));
@@ -381,6 +394,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
             "arguments come in kernelParams alone");
     require(shared_bytes <= static_cast<unsigned>(kernel.most_dynamic_shared),
             "large shared memory is opted into");
+    state.microseconds += kStandInLaunchMicroseconds;
     Launch launch = {kernel.ptx,
                      kernel.name,
                      {grid_x, grid_y, grid_z},
@@ -402,6 +416,45 @@ CUresult cuStreamSynchronize(CUstream stream) {
   return call("cuStreamSynchronize", Needs::Context, [&] {
     require(stream == nullptr, "the stream exists", CUDA_ERROR_INVALID_HANDLE);
     return wait_for_kernels();
+  });
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+  return call("cuMemcpyDtoD", Needs::Context, [&] {
+    std::vector<std::byte> copied(bytes);
+    state.device->read(whole_or_start_of(from, bytes), copied);
+    state.device->write(whole_or_start_of(to, bytes), copied);
+    state.microseconds += kStandInCopyMicroseconds;
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return call("cuEventCreate", Needs::Context, [&] {
+    require(flags == CU_EVENT_DEFAULT, "the event keeps time");
+    give(event, &state.events.emplace_back());
+    ++state.seen.live_events;
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return call("cuEventDestroy", Needs::Context, [&] {
+    require(state.events.remove_if([&](const CUevent_st& each) { return &each == event; }) == 1,
+            "the event exists", CUDA_ERROR_INVALID_HANDLE);
+    --state.seen.live_events;
+  });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return call("cuEventRecord", Needs::Context, [&] {
+    require(event != nullptr && stream == nullptr, "both exist", CUDA_ERROR_INVALID_HANDLE);
+    event->recorded_at = state.microseconds;
+  });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return call("cuEventElapsedTime", Needs::Context, [&] {
+    require(start->recorded_at && end->recorded_at, "both were recorded", CUDA_ERROR_INVALID_HANDLE);
+    give(milliseconds, static_cast<float>((*end->recorded_at - *start->recorded_at) / 1000));
   });
 }
 

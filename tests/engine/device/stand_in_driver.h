@@ -14,6 +14,7 @@ struct StandInDriver {
   int version = CUDA_VERSION;
   int device_count = 1;
   int capability = 90;
+  int multiprocessors = 132;
   std::map<std::string, CUresult> failures;  ///< Each of these functions fails with its error.
 
   std::vector<std::string> calls;
@@ -21,7 +22,13 @@ struct StandInDriver {
   int context_references = 0;
   int live_allocations = 0;
   int live_modules = 0;
+  int live_events = 0;
 };
+
+/// The stand-in's events read a clock that only these calls move.
+constexpr double kStandInLaunchMicroseconds = 10;
+constexpr double kStandInCopyMicroseconds = 8;
+constexpr double kStandInFillMicroseconds = 1000;
 
 StandInDriver& stand_in_driver();
 
