@@ -13,26 +13,30 @@ namespace {
 /// The bounds that leave an element of one type open.
 struct OpenBounds {
   explicit OpenBounds(DataType type)
-      : low(type == DataType::Bool ? Number{std::int64_t{0}} : convert(-kInfinity, type)),
-        high(convert(kInfinity, type)) {}
+      : low(type == DataType::Bool ? Number{std::int64_t{0}} : convert(-reach(type), type)),
+        high(convert(reach(type), type)) {}
 
-  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  /// Float8_e4m3fn has no infinity.
+  static double reach(DataType type) {
+    return type == DataType::Float8_e4m3fn ? 448 : std::numeric_limits<double>::infinity();
+  }
+
   Number low;
   Number high;
 };
 
 bool is_nan(Number number) { return std::isnan(as_double(number)); }
 
-bool within(Number got, Number low, Number high) {
+bool within(Number got, Number low, Number high, const OpenBounds& open) {
   if (is_nan(low)) return is_nan(got);
-  if (is_nan(got)) return std::isinf(as_double(low)) && as_double(low) == -as_double(high);
+  if (is_nan(got)) return low == open.low && high == open.high;
   return low <= got && got <= high;
 }
 
 }  // namespace
 
 bool Expected::admits(std::int64_t position, Number got) const {
-  return within(convert(got, value.type), low.at(position), high.at(position));
+  return within(convert(got, value.type), low.at(position), high.at(position), OpenBounds(value.type));
 }
 
 Comparison compare_tensor(const HostTensor& got, const Expected& expected) {
@@ -52,7 +56,7 @@ Comparison compare_tensor(const HostTensor& got, const Expected& expected) {
     const Number low = expected.low.load(slot);
     const Number high = expected.high.load(slot);
     const Number value = wanted.load(slot);
-    if (!within(actual, low, high) && comparison.mismatches++ == 0) {
+    if (!within(actual, low, high, open) && comparison.mismatches++ == 0) {
       comparison.first = Mismatch{index_at(position, got.sizes), actual, value, low, high};
     }
     const double error = std::abs(as_double(actual) - as_double(value));

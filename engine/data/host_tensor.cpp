@@ -69,6 +69,8 @@ Number HostTensor::load(std::int64_t slot) const {
     case DataType::Half: return double{from_half_bits(read_slot<std::uint16_t>(storage, slot))};
     case DataType::BFloat16: return double{from_bfloat16_bits(read_slot<std::uint16_t>(storage, slot))};
     case DataType::Float: return double{read_slot<float>(storage, slot)};
+    case DataType::Float8_e4m3fn:
+    case DataType::Float8_e5m2: return double{from_float8_bits(read_slot<std::uint8_t>(storage, slot), type)};
     case DataType::Double: break;
   }
   return read_slot<double>(storage, slot);
@@ -84,6 +86,8 @@ void HostTensor::store(std::int64_t slot, Number value) {
     case DataType::Half: return write_slot(storage, slot, to_half_bits(single()));
     case DataType::BFloat16: return write_slot(storage, slot, to_bfloat16_bits(single()));
     case DataType::Float: return write_slot(storage, slot, single());
+    case DataType::Float8_e4m3fn:
+    case DataType::Float8_e5m2: return write_slot(storage, slot, to_float8_bits(single(), type));
     case DataType::Double: return write_slot(storage, slot, as_double(value));
   }
 }

@@ -87,8 +87,9 @@ class HeaderReader {
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     const auto* found = std::ranges::find(kNumpyTypes, code, &NumpyType::code);
     if (found != kNumpyTypes.end()) return *found;
-    throw bad_input(fmt::format("the dtype {:?} cannot be read", descr), {},
-                    "save bools, integers, float16, float32 or float64; BFloat16 goes as float32");
+    throw bad_input(
+        fmt::format("the dtype {:?} cannot be read", descr), {},
+        "save bools, integers, float16, float32 or float64; BFloat16 and 8-bit floats go as float32");
   }
 
   bool accept(std::string_view token) {
@@ -195,7 +196,7 @@ HostTensor decode_npy(std::string_view bytes) {
 }
 
 std::string encode_npy(const HostTensor& tensor) {
-  const DataType type = tensor.type == DataType::BFloat16 ? DataType::Float : tensor.type;
+  const DataType type = tensor.type == DataType::Half ? tensor.type : computed_type(tensor.type);
   HostTensor dense = HostTensor::zeros(type, tensor.sizes);
   copy_elements(tensor, dense);
 

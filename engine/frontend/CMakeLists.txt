@@ -1,6 +1,6 @@
 fusestep_library(frontend
   SOURCES
-    contiguity.cpp fusion_ops.cpp paste.cpp script.cpp script_writer.cpp
+    contiguity.cpp fusion_ops.cpp model_ops.cpp paste.cpp script.cpp script_writer.cpp
     nvfuser/declarations.cpp nvfuser/definition.cpp nvfuser/fusion_value.cpp nvfuser/inputs.cpp
     nvfuser/module.cpp nvfuser/op_calls.cpp nvfuser/schedule_calls.cpp
     python/arguments.cpp python/builtins.cpp python/calls.cpp python/classes.cpp python/collection.cpp

@@ -31,6 +31,8 @@ OpResult lerp(B b, A a) {
 constexpr std::string_view kReduction = "arg, dims|axes|dim|axis=None, keepdim=False, dtype=None";
 
 OpResult reduce(B b, A a, std::string_view name) {
+  const bool type_second = python::as<python::EnumMember>(a["dims"].value) != nullptr;
+  if (type_second) return b.reduce(name, a.tensor("arg"), std::nullopt, false, a.optional_type("dims"));
   return b.reduce(name, a.tensor("arg"), a.optional_dims("dims"), a.flag("keepdim"), a.optional_type());
 }
 
@@ -92,6 +94,7 @@ const FusionOp kOps[] = {
   {"reshape", "arg, new_shape|shape", reshape},
   {"reshape", "arg, original_shape, new_shape", reshape},
   {"view", "arg, original_shape, new_shape", reshape},
+  {"view", "arg, new_shape|shape", reshape},
   {"slice", "arg, start_indices, end_indices, strides=None, manual_normalization=False", [](B b, A a) -> OpResult {
     return shape_ops::slice(b, a.tensor("arg"), a.sizes("start_indices"), a.sizes("end_indices"),
                             a.has("strides") ? a.sizes("strides") : std::vector<Scalar>()); }},
@@ -105,9 +108,6 @@ const FusionOp kOps[] = {
     return shape_ops::unfold(b, a.tensor("arg"), a.integer("dim"), size(b, a, "size"), size(b, a, "step")); }},
   {"resize", "arg, size, method", [](B b, A a) -> OpResult {
     return shape_ops::resize(b, a.tensor("arg"), a.sizes("size"), a["method"].text()); }},
-  {"topk", "arg, k, dim=None, largest=None, sorted=False", [](B b, A a) -> OpResult {
-    return shape_ops::topk(b, a.tensor("arg"), size(b, a, "k"), a.has("dim") ? a.integer("dim") : -1,
-                           !a.has("largest") || a.flag("largest")); }},
   {"one_hot", "indices, on_value, off_value, depth, axis, dtype", [](B b, A a) -> OpResult {
     return shape_ops::one_hot(b, a.tensor("indices"), a.operand("on_value"), a.operand("off_value"),
                               size(b, a, "depth"), a.integer("axis"), a.type()); }},
@@ -131,6 +131,6 @@ const FusionOp kOps[] = {
 
 }  // namespace
 
-std::span<const FusionOp> fusion_ops() { return kOps; }
+std::span<const FusionOp> basic_ops() { return kOps; }
 
 }  // namespace fusestep::nvfuser

@@ -33,6 +33,12 @@ class OpArguments : public Arguments {
 
   /// Nothing for None.
   [[nodiscard]] std::optional<Operand> optional_operand(std::string_view name) const;
+  [[nodiscard]] std::optional<TensorId> optional_tensor(std::string_view name) const {
+    return has(name) ? std::optional(tensor(name)) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<Scalar> optional_scalar(std::string_view name) const {
+    return has(name) ? std::optional(scalar(name)) : std::nullopt;
+  }
   [[nodiscard]] std::optional<std::vector<int>> optional_dims(std::string_view name) const;
   [[nodiscard]] std::optional<DataType> optional_type(std::string_view name = "dtype") const {
     return definition_->type((*this)[name]);
@@ -68,7 +74,11 @@ struct FusionOp {
   OpResult (*build)(GraphBuilder&, const OpArguments&);
 };
 
-std::span<const FusionOp> fusion_ops();
+/// Arithmetic, reductions and shapes (fusion_ops.cpp).
+std::span<const FusionOp> basic_ops();
+
+/// Statistics, indexing, sorts, random numbers, matrix products and attention (model_ops.cpp).
+std::span<const FusionOp> model_ops();
 
 bool has_op(std::string_view name);
 

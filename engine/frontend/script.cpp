@@ -39,7 +39,8 @@ bool takes_definition(const Function& function) {
 /// Runs a script, and then as much of what it left uncalled as it takes to find a fusion.
 class Reader {
  public:
-  Reader() : modules_(interpreter_) {
+  explicit Reader(std::uint64_t seed) : modules_(interpreter_) {
+    modules_.seed = seed;
     interpreter_.modules["torch"] = interpreter_.builtins->variables["torch"] =
         torch::make_module(interpreter_);
     interpreter_.builtins->variables["math"] = interpreter_.modules.at("math");
@@ -180,13 +181,13 @@ Node parse_script(std::string_view text, std::vector<Note>& notes) {
 
 }  // namespace
 
-Script read_script(std::string_view text) {
+Script read_script(std::string_view text, std::uint64_t seed) {
   if (text.size() > kMostBytes) {
     throw bad_input(fmt::format("the script is past the limit of {} MiB", kMostBytes >> 20), {1, 1});
   }
   std::vector<Note> notes;
   const Node module = parse_script(text, notes);
-  return Reader().read(module, std::move(notes));
+  return Reader(seed).read(module, std::move(notes));
 }
 
 }  // namespace fusestep

@@ -37,6 +37,7 @@ struct Script {
 /// Interprets the Python subset that repro scripts use. Nothing is executed and no data is generated.
 ///
 /// Throws bad input for a malformed script, and unsupported, naming all of them, for unknown ops.
-Script read_script(std::string_view text);
+/// `seed` is for the random ops that the script gives none.
+Script read_script(std::string_view text, std::uint64_t seed = 0);
 
 }  // namespace fusestep

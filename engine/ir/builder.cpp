@@ -218,7 +218,7 @@ TensorId GraphBuilder::reduce(std::string_view name, TensorId tensor,
   const TensorId result = add({.kind = OpKind::Reduce,
                                .operands = {as_type(tensor, result_type)},
                                .dims = reduced,
-                               .function = &fusestep::elementwise(fold),
+                               .function = name == "welford" ? &kWelford : &fusestep::elementwise(fold),
                                .operand_type = computed_type(result_type),
                                .label = std::string(name)},
                               result_type);
@@ -345,6 +345,25 @@ void GraphBuilder::add_output(const Operand& operand, const std::vector<int>& st
     output.stride_order = graph_[tensor].layout.stride_order;
   }
   graph_.outputs.push_back(std::move(output));
+}
+
+void GraphBuilder::add_output_over(const Operand& operand, TensorId target) {
+  if (!graph_[target].is_input()) throw refuse("an output can only be written over an input of the fusion");
+  if (std::ranges::count(graph_.outputs, target, &GraphOutput::alias) > 0)
+    throw refuse("another output is already written over this input");
+  if (type_of(operand) != graph_[target].type) {
+    throw refuse(fmt::format("an output of dtype {} cannot be written over an input of dtype {}",
+                             name_of(type_of(operand)), name_of(graph_[target].type)),
+                 "cast it to the input's dtype");
+  }
+  const auto* given = std::get_if<TensorId>(&operand);
+  const TensorId tensor = given != nullptr ? *given : full({}, operand, std::nullopt);
+  if (rank_of(graph_, tensor) != rank_of(graph_, target)) {
+    throw refuse(fmt::format("an output of rank {} cannot be written over an input of rank {}",
+                             rank_of(graph_, tensor), rank_of(graph_, target)),
+                 "the two must have the same shape");
+  }
+  graph_.outputs.push_back({.tensor = tensor, .position = position_, .alias = target});
 }
 
 void GraphBuilder::name(const Operand& operand, const std::string& name) {

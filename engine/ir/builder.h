@@ -23,6 +23,9 @@ struct InputDimension {
 /// do.
 class GraphBuilder {
  public:
+  std::uint64_t seed = 0;  ///< For the random ops that are given none.
+  int streams_drawn = 0;   ///< How many of those there are so far.
+
   /// The script position of the calls that follow.
   void at(SourcePosition position) { position_ = position; }
 
@@ -39,7 +42,7 @@ class GraphBuilder {
   Operand clamp(const Operand& operand, const std::optional<Operand>& low,
                 const std::optional<Operand>& high);
 
-  /// `name` is "sum", "prod", "max" or "min". No `dims` means all of them.
+  /// `name` is "sum", "prod", "max", "min" or "welford". No `dims` means all of them.
   TensorId reduce(std::string_view name, TensorId tensor, const std::optional<std::vector<int>>& dims,
                   bool keepdim = false, std::optional<DataType> type = std::nullopt);
 
@@ -60,6 +63,9 @@ class GraphBuilder {
 
   /// A scalar becomes a 0-d tensor.
   void add_output(const Operand& operand, const std::vector<int>& stride_order = {});
+
+  /// An output that is written over the input `target`.
+  void add_output_over(const Operand& operand, TensorId target);
 
   /// Names a tensor or a scalar input after the script's variable. The first name stays, and a name that
   /// is taken gets a number.

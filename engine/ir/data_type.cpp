@@ -15,7 +15,7 @@ struct TypeRow {
   TypeKind kind;
 };
 
-constexpr std::array<TypeRow, 7> kTypes = {{
+constexpr std::array<TypeRow, 9> kTypes = {{
     {"Bool", 1, TypeKind::Boolean},
     {"Int32", 4, TypeKind::Integer},
     {"Int", 8, TypeKind::Integer},
@@ -23,9 +23,27 @@ constexpr std::array<TypeRow, 7> kTypes = {{
     {"BFloat16", 2, TypeKind::Floating},
     {"Float", 4, TypeKind::Floating},
     {"Double", 8, TypeKind::Floating},
+    {"Float8_e4m3fn", 1, TypeKind::Floating},
+    {"Float8_e5m2", 1, TypeKind::Floating},
 }};
 
 const TypeRow& row(DataType type) { return kTypes.at(static_cast<size_t>(type)); }
+
+/// The magnitude's seven bits count up through the subnormals and then one binade after another.
+struct Float8Format {
+  explicit Float8Format(DataType type)
+      : has_infinity(type == DataType::Float8_e5m2),
+        fraction_bits(has_infinity ? 2 : 3),
+        lowest_exponent(has_infinity ? -14 : -6),
+        overflow(has_infinity ? 0x7c : kNan) {}
+
+  static constexpr int kNan = 0x7f;
+  static constexpr int kSign = 0x80;
+  bool has_infinity;
+  int fraction_bits;
+  int lowest_exponent;  ///< Of a normal number.
+  int overflow;         ///< The first magnitude that is not finite.
+};
 
 }  // namespace
 
@@ -64,7 +82,7 @@ double round_to(double value, DataType type) {
   const auto single = static_cast<float>(value);
   if (type == DataType::Half) return from_half_bits(to_half_bits(single));
   if (type == DataType::BFloat16) return from_bfloat16_bits(to_bfloat16_bits(single));
-  return single;
+  return size_in_bytes(type) == 1 ? from_float8_bits(to_float8_bits(single, type), type) : single;
 }
 
 Number convert(Number number, DataType type) {
@@ -91,5 +109,31 @@ std::uint16_t to_bfloat16_bits(float value) {
 }
 
 float from_bfloat16_bits(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+
+std::uint8_t to_float8_bits(float value, DataType type) {
+  const Float8Format format(type);
+  int magnitude = std::isnan(value) ? Float8Format::kNan : format.overflow;
+  if (std::isfinite(value)) {
+    const int exponent = std::max(std::ilogb(value), format.lowest_exponent);
+    const auto steps = std::lrint(std::ldexp(std::fabs(value), format.fraction_bits - exponent));
+    magnitude =
+        std::min(((exponent - format.lowest_exponent) << format.fraction_bits) + static_cast<int>(steps),
+                 format.overflow);
+  }
+  return static_cast<std::uint8_t>(magnitude | (std::signbit(value) ? Float8Format::kSign : 0));
+}
+
+float from_float8_bits(std::uint8_t bits, DataType type) {
+  const Float8Format format(type);
+  const int magnitude = bits & ~Float8Format::kSign;
+  const int binade = std::max((magnitude >> format.fraction_bits) - 1, 0);
+  float value = std::ldexp(static_cast<float>(magnitude - (binade << format.fraction_bits)),
+                           binade + format.lowest_exponent - format.fraction_bits);
+  if (magnitude >= format.overflow) {
+    using Limits = std::numeric_limits<float>;
+    value = format.has_infinity && magnitude == format.overflow ? Limits::infinity() : Limits::quiet_NaN();
+  }
+  return (bits & Float8Format::kSign) != 0 ? -value : value;
+}
 
 }  // namespace fusestep

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/ir/host_math.h"
+#include "engine/ir/philox.h"
 #include "engine/support/error.h"
 
 namespace fusestep {
@@ -175,6 +176,10 @@ constexpr Elementwise kNarrowFunctions[] = {
   on_integers("logical_right_shift", 2, Bitwise, "shift_right_logical({0}, {1})",
               [](I x) { return Bits(x[1]) < 32 ? Int(std::uint32_t(x[0]) >> x[1]) : 0; }),
 };
+
+// What a random op is spelled out with. Scripts cannot call it.
+constexpr Elementwise kPhilox = on_integers("philox", 3, Bitwise, "philox({0}, {1}, {2})",
+                                            [](I x) { return philox::word(x[0], x[1], x[2]); });
 // clang-format on
 
 }  // namespace
@@ -185,7 +190,7 @@ const Elementwise* find_elementwise(std::string_view name) {
 }
 
 const Elementwise& elementwise(std::string_view name) {
-  const Elementwise* function = find_elementwise(name);
+  const Elementwise* function = name == kPhilox.name ? &kPhilox : find_elementwise(name);
   if (function == nullptr) throw fault(fmt::format("there is no elementwise function {}", name));
   return *function;
 }

@@ -35,15 +35,18 @@ class Inference {
       case OpKind::Squeeze: return set_root(squeezed_axes());
       case OpKind::Full:
       case OpKind::Vector:
+      case OpKind::Random:
       case OpKind::Iota: return set_root(created_axes());
       case OpKind::Reshape: return infer_reshape(graph_, tensor_, operand_axes(), sizes_);
       case OpKind::Slice:
       case OpKind::Pad: return infer_resize(graph_, tensor_, operand_axes(), sizes_);
       case OpKind::Cat: return set_root(op_.sizes.empty() ? joined_axes() : elementwise_axes());
       case OpKind::Gather: return set_root(real_axes(1));
-      case OpKind::Rank: return set_root(real_axes(0));
+      case OpKind::Scan:
+      case OpKind::Argsort:
+      case OpKind::Scatter: return set_root(real_axes(0));
       case OpKind::Permute: return permute();
-      case OpKind::Input: ensure(false, "an input is added with its axes");
+      default: ensure(false, "an input is added with its axes");
     }
   }
 
@@ -65,8 +68,9 @@ class Inference {
   }
 
   /// For an op whose result varies along an axis even where this operand is only expanded.
-  [[nodiscard]] Axes real_axes(int slot) const {
-    Axes axes = operand_axes(slot);
+  [[nodiscard]] Axes real_axes(int slot) const { return made_real(operand_axes(slot)); }
+
+  static Axes made_real(Axes axes) {
     for (IterDomain& axis : axes) {
       if (axis.expanded_extent) axis = {.extent = axis.size()};
     }
@@ -137,8 +141,8 @@ class Inference {
     return {.extent = size};
   }
 
-  [[nodiscard]] Axes reduction_axes() const {
-    Axes axes = operand_axes();
+  Axes reduction_axes() {
+    Axes axes = op_.is_matmul() ? made_real(elementwise_axes()) : operand_axes();
     for (const int dim : op_.dims) axes[dim] = {.kind = AxisKind::Reduction, .extent = axes[dim].size()};
     return axes;
   }

@@ -121,7 +121,10 @@ std::string op_text(const Graph& graph, TensorId tensor) {
       op.kind != OpKind::Vector) {
     arguments.push_back("[" + joined(op.sizes, [](const Scalar& size) { return to_string(size); }) + "]");
   }
-  if (!op.dims.empty() && op.kind != OpKind::Reshape && op.label != "expand") {
+  if (op.kind == OpKind::Argsort) {
+    arguments.push_back(fmt::format("dims=[{}]{}", op.dims[0], op.dims[1] != 0 ? ", descending" : ""));
+  } else if (!op.dims.empty() && op.kind != OpKind::Reshape && op.kind != OpKind::Random &&
+             op.label != "expand") {
     arguments.push_back(fmt::format("dims={}", op.dims));
   }
   if (op.label == "cast") arguments.emplace_back(name_of(graph[tensor].type));
@@ -135,7 +138,9 @@ std::string loop_text(const Graph& graph, TensorId tensor) {
 std::string to_string(const Graph& graph) {
   std::string text = fmt::format(
       "fusion({}) -> ({})\n", joined(graph.inputs, [](const GraphInput& input) { return input.name; }),
-      joined(graph.outputs, [&](const GraphOutput& output) { return graph[output.tensor].name; }));
+      joined(graph.outputs, [&](const GraphOutput& output) {
+        return graph[output.tensor].name + (output.alias.valid() ? " over " + graph[output.alias].name : "");
+      }));
   // A cache is newer than its readers, so the live tensors are printed in the order in which they are
   // computed.
   std::vector<TensorId> order = Dataflow(graph).order;

@@ -10,13 +10,13 @@ AxisPairs root_map(const Graph& graph, TensorId consumer, int slot) {
   const TensorId producer = std::get<TensorId>(op.operands[slot]);
   const std::vector<AxisId> axes = dimensions(graph, producer);
   AxisPairs pairs;
-  if (op.kind == OpKind::Gather && slot == 0) return pairs;
+  if ((op.kind == OpKind::Gather && slot == 0) || (op.kind == OpKind::Scatter && slot > 0)) return pairs;
   for (int dim = 0; dim < length(axes); ++dim) {
     if (op.kind == OpKind::Broadcast) {
       pairs.emplace_back(axes[dim], root[op.dims[dim]]);
     } else if (op.kind == OpKind::Squeeze || op.kind == OpKind::Reshape) {
       if (!contains(op.dims, dim)) pairs.emplace_back(axes[dim], root[pairs.size()]);
-    } else {
+    } else if (!op.works_on_rows() || dim != op.dims[0]) {
       pairs.emplace_back(axes[dim], root[dim]);
     }
   }

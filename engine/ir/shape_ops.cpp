@@ -5,55 +5,20 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/ir/composite.h"
 #include "engine/support/containers.h"
 
 namespace fusestep::shape_ops {
 namespace {
 
+using namespace composite;
+
 constexpr std::int64_t kLongestShape = 64;  // Twice the highest rank, for the widths of a pad.
 constexpr std::int64_t kToTheEnd = std::numeric_limits<std::int64_t>::max();
 
-DataType type_of(const GraphBuilder& builder, TensorId tensor) { return builder.graph()[tensor].type; }
-int rank(const GraphBuilder& builder, TensorId tensor) { return rank_of(builder.graph(), tensor); }
-
-TensorId call(GraphBuilder& builder, std::string_view function, std::vector<Operand> operands) {
-  return std::get<TensorId>(builder.elementwise(elementwise(function), std::move(operands)));
-}
-
-TensorId as_type(GraphBuilder& builder, TensorId tensor, DataType type) {
-  return type_of(builder, tensor) == type ? tensor : std::get<TensorId>(builder.cast(tensor, type));
-}
-
 Scalar element(GraphBuilder& builder, TensorId tensor, int index) {
-  if (kind_of(type_of(builder, tensor)) != TypeKind::Integer) {
-    throw builder.refuse(fmt::format("a tensor that gives sizes must hold integers, not {}",
-                                     name_of(type_of(builder, tensor))),
-                         "cast it to DataType.Int");
-  }
+  require_kind(builder, tensor, TypeKind::Integer, "a tensor that gives sizes");
   return Scalar::symbol({Symbol::Kind::TensorElement, tensor.index, index});
-}
-
-/// 0, step, 2 x step and so on along `dim` of a tensor whose other dimensions are broadcasts.
-TensorId count_along(GraphBuilder& builder, int dim, int rank, const Scalar& count,
-                     std::vector<Requirement> requirements = {}, const Scalar& step = 1) {
-  const TensorId ramp = builder.add({.kind = OpKind::Iota,
-                                     .operands = {Scalar(0), step},
-                                     .sizes = {count},
-                                     .label = "iota",
-                                     .requirements = std::move(requirements)},
-                                    DataType::Int);
-  std::vector<bool> is_new(rank, true);
-  is_new[dim] = false;
-  return rank == 1 ? ramp : builder.broadcast(ramp, is_new);
-}
-
-TensorId look_up(GraphBuilder& builder, TensorId table, TensorId indices, int dim,
-                 const std::vector<Scalar>& shape, std::string label) {
-  return builder.add({.kind = OpKind::Gather,
-                      .operands = {table, builder.expand(indices, shape)},
-                      .dims = {dim},
-                      .label = std::move(label)},
-                     type_of(builder, table));
 }
 
 /// Pads `dim` to a multiple of `step`, folds it into [n, step], and keeps column 0.
@@ -264,26 +229,6 @@ TensorId unfold(GraphBuilder& builder, TensorId tensor, int dim, const Scalar& s
   return look_up(builder, tensor,
                  call(builder, "add", {starts, count_along(builder, length(shape) - 1, length(shape), size)}),
                  dim, shape, "unfold");
-}
-
-std::vector<TensorId> topk(GraphBuilder& builder, TensorId tensor, const Scalar& k, int dim, bool largest) {
-  std::vector<Scalar> shape = builder.shape(tensor);
-  dim = builder.dimension(dim, length(shape));
-  const Scalar whole = std::exchange(shape[dim], k);
-  const TensorId ranks = builder.add(
-      {.kind = OpKind::Rank, .operands = {tensor}, .dims = {dim, largest ? 1 : 0}, .label = "rank"},
-      DataType::Int);
-  // Index j of the result is the one place whose rank is j: a sum in which all other terms are 0.
-  std::vector<bool> is_new(shape.size() + 1);
-  is_new[dim] = true;
-  const TensorId wanted = count_along(builder, dim, length(is_new), k,
-                                      {{0, k, "topk is given the negative k {1}"},
-                                       {k, whole, "topk is given k = {0} for a dimension of size {1}"}});
-  const TensorId is_wanted = call(builder, "eq", {builder.broadcast(ranks, is_new), wanted});
-  const TensorId places =
-      call(builder, "where", {is_wanted, count_along(builder, dim + 1, length(is_new), whole), Scalar(0)});
-  const TensorId indices = builder.reduce("sum", places, std::vector{dim + 1});
-  return {look_up(builder, tensor, indices, dim, shape, "topk"), indices};
 }
 
 TensorId resize(GraphBuilder& builder, TensorId tensor, const std::vector<Scalar>& size,

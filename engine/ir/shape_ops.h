@@ -34,9 +34,6 @@ TensorId one_hot(GraphBuilder& builder, TensorId indices, const Operand& on, con
                  const Scalar& depth, int axis, DataType type);
 TensorId unfold(GraphBuilder& builder, TensorId tensor, int dim, const Scalar& size, const Scalar& step);
 
-/// The values and their indices, sorted. Ties go to the lower index, and NaN is the largest.
-std::vector<TensorId> topk(GraphBuilder& builder, TensorId tensor, const Scalar& k, int dim, bool largest);
-
 /// Scales the last two dimensions of an NCHW tensor; `method` is "nearest" or "linear".
 TensorId resize(GraphBuilder& builder, TensorId tensor, const std::vector<Scalar>& size,
                 std::string_view method);

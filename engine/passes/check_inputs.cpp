@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "engine/support/containers.h"
@@ -83,6 +84,22 @@ class InputCheck {
   const Argument& given_;
 };
 
+/// False only if each stride steps past all that the smaller ones reach.
+bool may_overlap(const Argument& tensor) {
+  if (contains(tensor.sizes, 0)) return false;
+  std::vector<std::pair<std::int64_t, std::int64_t>> steps;
+  for (int dim = 0; dim < length(tensor.sizes); ++dim) {
+    if (tensor.sizes[dim] > 1) steps.emplace_back(tensor.strides[dim], tensor.sizes[dim]);
+  }
+  std::ranges::sort(steps);
+  std::int64_t reach = 0;
+  for (const auto& [stride, size] : steps) {
+    if (stride <= reach) return true;
+    reach += stride * (size - 1);
+  }
+  return false;
+}
+
 }  // namespace
 
 void check_inputs(const Graph& graph, const std::vector<Argument>& arguments, SourcePosition call) {
@@ -93,6 +110,26 @@ void check_inputs(const Graph& graph, const std::vector<Argument>& arguments, So
         call, "each define_tensor, and each define_scalar without a value, takes one input, used or not");
   }
   for (int index = 0; index < length(arguments); ++index) InputCheck(graph, index, arguments[index]).run();
+}
+
+void check_in_place(const Graph& graph, const GraphOutput& output, const Bindings& bindings,
+                    SizeKnowledge& sizes) {
+  const Tensor& input = graph[output.alias];
+  const Argument& given = bindings.arguments[input.op.argument];
+  const std::vector<Scalar> shape = shape_of(graph, output.tensor);
+  if (bindings.integers(shape) != given.sizes) {
+    throw bad_input(fmt::format("{} has shape {}, so it cannot be written over {}, which has shape {}",
+                                graph[output.tensor].name, bindings.integers(shape), input.name, given.sizes),
+                    output.position);
+  }
+  if (may_overlap(given)) {
+    throw bad_input(
+        fmt::format("{} cannot be written in place: with sizes {} and strides {}, its elements overlap",
+                    input.name, given.sizes, given.strides),
+        output.position, "give it memory of its own, as with .contiguous()");
+  }
+  for (int dim = 0; dim < length(shape); ++dim)
+    sizes.require_equal(shape[dim], shape_of(graph, output.alias)[dim], {});
 }
 
 }  // namespace fusestep

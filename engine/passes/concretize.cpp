@@ -8,6 +8,7 @@
 #include "engine/ir/printer.h"
 #include "engine/ir/resolution.h"
 #include "engine/ir/root_map.h"
+#include "engine/passes/check_inputs.h"
 #include "engine/passes/spell_out.h"
 #include "engine/support/containers.h"
 
@@ -165,15 +166,34 @@ class Concretizer {
     return true;
   }
 
+  /// Gives an in-place output a tensor of its own, in which every element is stored.
+  void write_over_input(GraphOutput& output, bool is_shared) {
+    output.alias = rebuild_[output.alias];
+    check_in_place(graph_, output, bindings_, rebuild_.sizes);
+    const Tensor tensor = graph_[output.tensor];
+    Op copy = copy_of(output.tensor, tensor.type);
+    const std::vector<AxisId> axes = dimensions(graph_, output.tensor);
+    for (int dim = 0; dim < length(axes); ++dim) {
+      if (graph_[axes[dim]].expanded_extent) copy.dims.push_back(dim);
+    }
+    if (is_shared || tensor.is_input() || !copy.dims.empty())
+      output.tensor = rebuild_.add_helper(tensor, std::move(copy), tensor.type);
+    record(output.tensor, "write in place",
+           fmt::format("{} is written over the input {}, whose old values every op reads",
+                       graph_[output.tensor].name, graph_[output.alias].name));
+  }
+
   void add_output(GraphOutput output) {
+    const bool is_shared = std::ranges::count(script_.outputs, output.tensor, &GraphOutput::tensor) > 1;
+    const bool is_overwritten = std::ranges::count(script_.outputs, output.tensor, &GraphOutput::alias) > 0;
     output.tensor = rebuild_[output.tensor];
     const Tensor tensor = graph_[output.tensor];
-    if (!output.stride_order.empty()) {
-      Op copy{.kind = OpKind::Elementwise,
-              .operands = {output.tensor},
-              .function = &elementwise("set"),
-              .operand_type = tensor.type,
-              .label = "set"};
+    if (output.alias.valid()) {
+      write_over_input(output, is_shared);
+    } else if (is_overwritten && output.stride_order.empty()) {
+      output.tensor = rebuild_.add_helper(tensor, copy_of(output.tensor, tensor.type), tensor.type);
+    } else if (!output.stride_order.empty()) {
+      Op copy = copy_of(output.tensor, tensor.type);
       const std::vector<AxisId> axes = dimensions(graph_, output.tensor);
       for (int dim = 0; dim < length(axes); ++dim) {
         if (graph_[axes[dim]].expanded_extent && !is_view_of_expansion(output.tensor, axes[dim]))

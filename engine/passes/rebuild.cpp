@@ -5,6 +5,14 @@
 
 namespace fusestep {
 
+Op elementwise_op(std::string_view function, std::vector<Operand> operands, DataType operand_type) {
+  return {.kind = OpKind::Elementwise,
+          .operands = std::move(operands),
+          .function = &elementwise(function),
+          .operand_type = operand_type,
+          .label = std::string(function)};
+}
+
 Tensor Rebuild::draft(TensorId old_tensor) const {
   Tensor tensor = old[old_tensor];
   for (Operand& operand : tensor.op.operands) {
@@ -39,7 +47,10 @@ Graph Rebuild::finish() {
   }
   if (graph.outputs.empty()) {
     graph.outputs = old.outputs;
-    for (GraphOutput& output : graph.outputs) output.tensor = new_ids_[output.tensor];
+    for (GraphOutput& output : graph.outputs) {
+      output.tensor = new_ids_[output.tensor];
+      if (output.alias.valid()) output.alias = new_ids_[output.alias];
+    }
   }
   // With one symbol for each exact class, a stride and the extent of a merge cancel in indices.
   std::map<Scalar, Scalar> simpler;

@@ -7,6 +7,9 @@
 
 namespace fusestep {
 
+Op elementwise_op(std::string_view function, std::vector<Operand> operands, DataType operand_type);
+inline Op copy_of(const Operand& tensor, DataType type) { return elementwise_op("set", {tensor}, type); }
+
 /// Makes a new graph from an old one, tensor by tensor, with the actual sizes at hand. Going through
 /// inference again lets a change in one axis's kind reach everything downstream.
 class Rebuild {

@@ -25,6 +25,7 @@ class Simplifier {
         continue;
       }
       if (tensor.op.kind == OpKind::Reduce) simplify_reduction(old, tensor);
+      if (tensor.op.kind == OpKind::Scan || tensor.op.kind == OpKind::Argsort) simplify_rows(old, tensor);
       rebuild_.add(old, std::move(tensor));
     }
     return rebuild_.finish();
@@ -74,14 +75,44 @@ class Simplifier {
       }
     }
     if (squeeze.dims.empty()) return;
-    record(old, fmt::format("{} reduces dimensions {} of size 1, which is only a squeeze", tensor.name,
-                            squeeze.dims));
-    if (reduced.empty()) {
+    record(old, fmt::format("{} reduces dimensions {} of size 1, which {}", tensor.name, squeeze.dims,
+                            op.is_matmul() ? "leaves only a product" : "is only a squeeze"));
+    if (reduced.empty() && !op.is_matmul() && op.function != &kWelford) {
       op = std::move(squeeze);
-    } else {
-      op.operands = {rebuild_.add_helper(tensor, std::move(squeeze), tensor.type)};
-      op.dims = std::move(reduced);
+      return;
     }
+    for (Operand& operand : op.operands) {
+      squeeze.operands = {operand};
+      operand = rebuild_.add_helper(tensor, squeeze, graph_[std::get<TensorId>(operand)].type);
+    }
+    op.dims = std::move(reduced);
+    if (!op.dims.empty()) return;
+    // One element deviates from its mean by 0, or by NaN if it is not finite.
+    op = elementwise_op(op.is_matmul() ? "mul" : "sub", {op.operands.front(), op.operands.back()},
+                        op.operand_type);
+    op.dims = stored_dimensions(old);
+  }
+
+  void simplify_rows(TensorId old, Tensor& tensor) {
+    Op& op = tensor.op;
+    const std::vector<Scalar> shape = shape_of(graph_, std::get<TensorId>(op.operands[0]));
+    if (!rebuild_.sizes.is(shape[op.dims[0]], 1)) return;
+    const bool is_scan = op.kind == OpKind::Scan;
+    record(old, fmt::format("the rows of {} have one element, so {} {}", tensor.name, op.label,
+                            is_scan ? "is a copy" : "gives zeros"));
+    op = is_scan ? copy_of(op.operands[0], tensor.type)
+                 : Op{.kind = OpKind::Full, .operands = {Scalar(0)}, .sizes = shape, .label = "full"};
+    if (is_scan) op.dims = stored_dimensions(old);
+  }
+
+  /// Those that must not become expanded, since an output's layout may count on them.
+  [[nodiscard]] std::vector<int> stored_dimensions(TensorId old) const {
+    const std::vector<AxisId> axes = dimensions(rebuild_.old, old);
+    std::vector<int> dims;
+    for (int dim = 0; dim < length(axes) && is_output(rebuild_.old, old); ++dim) {
+      if (!rebuild_.old[axes[dim]].is_broadcast()) dims.push_back(dim);
+    }
+    return dims;
   }
 
   Trace& trace_;

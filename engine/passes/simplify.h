@@ -7,8 +7,8 @@
 namespace fusestep {
 
 /// Spares the automatic schedulers the degenerate cases. A dimension that turns out to be 1 becomes a
-/// broadcast, a reduction over it a squeeze, and a reduction over nothing its identity. Nothing that is left
-/// reads an empty tensor unless it is empty itself.
+/// broadcast, a reduction over it a squeeze, a scan along it a copy, and a reduction over nothing its
+/// identity. Nothing that is left reads an empty tensor unless it is empty itself.
 Graph remove_trivial_axes(const Graph& concrete, GuardedSizes& sizes, Trace& trace);
 
 /// Whether some dimension has size 0.

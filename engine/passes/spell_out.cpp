@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
+#include "engine/ir/philox.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -35,11 +38,7 @@ std::string spell_out_cat(Rebuild& rebuild, Tensor& tensor) {
   const size_t dropped =
       std::erase_if(op.operands, [&](const Operand& each) { return rebuild.sizes.is(size_of(each), 0); });
   if (op.operands.size() < 2) {
-    op = {.kind = OpKind::Elementwise,
-          .operands = {op.operands.empty() ? first : op.operands[0]},
-          .function = &elementwise("set"),
-          .operand_type = tensor.type,
-          .label = "set"};
+    op = copy_of(op.operands.empty() ? first : op.operands[0], tensor.type);
     return "at most one operand has any elements, so it is a copy";
   }
   std::vector<Scalar> after(op.operands.size());
@@ -60,69 +59,74 @@ std::string spell_out_cat(Rebuild& rebuild, Tensor& tensor) {
                      dropped == 0 ? "" : fmt::format(", but for {} with no elements", dropped));
 }
 
-std::string spell_out_rank(Rebuild& rebuild, Tensor& tensor) {
-  const TensorId values = std::get<TensorId>(tensor.op.operands[0]);
-  const DataType type = rebuild.graph[values].type;
-  const int dim = tensor.op.dims[0];
-  const int rank = rank_of(rebuild.graph, values) + 1;
-  const auto spread = [&](TensorId source, std::vector<int> dims) {
-    return rebuild.add_helper(tensor,
-                              {.kind = OpKind::Broadcast,
-                               .operands = {source},
-                               .dims = std::move(dims),
-                               .sizes = std::vector<Scalar>(rank, -1),
-                               .label = "broadcast_in_dim"},
-                              rebuild.graph[source].type);
-  };
-  const auto test = [&](std::string_view name, std::vector<Operand> operands, DataType operand_type) {
-    return rebuild.add_helper(tensor,
-                              {.kind = OpKind::Elementwise,
-                               .operands = std::move(operands),
-                               .function = &elementwise(name),
-                               .operand_type = operand_type,
-                               .label = std::string(name)},
-                              DataType::Bool);
-  };
-  // Each element, along `dim`, meets every other, along the new dimension after it.
-  std::array<TensorId, 2> value;
-  std::array<TensorId, 2> place;
-  for (const int side : {0, 1}) {
-    std::vector<int> dims;
-    for (int each = 0; each < rank; ++each) {
-      if (each != dim + 1 - side) dims.push_back(each);
-    }
-    value.at(side) = spread(values, dims);
-    const Op ramp{.kind = OpKind::Iota,
-                  .operands = {Scalar(0), Scalar(1)},
-                  .sizes = {shape_of(rebuild.graph, values)[dim]},
-                  .label = "iota"};
-    place.at(side) = spread(rebuild.add_helper(tensor, ramp, DataType::Int), {dim + side});
+/// Spells out the arithmetic that engine/ir/philox.h describes.
+class RandomSpelling {
+ public:
+  RandomSpelling(Rebuild& rebuild, const Tensor& tensor) : rebuild_(rebuild), tensor_(tensor) {}
+
+  Op run() {
+    const int bits = philox::fraction_bits(tensor_.type);
+    const auto real = [](double value) { return Scalar::constant(value, DataType::Double); };
+    const Scalar unit = real(std::ldexp(1.0, -bits));
+    const TensorId fraction = fraction_at(positions());
+    if (tensor_.op.dims[0] == 0) return elementwise_op("mul", {fraction, unit}, tensor_.type);
+    const TensorId odd =
+        integer("add", {integer("mul", {fraction, Scalar(2)}), Scalar(1 - (std::int64_t{1} << bits))});
+    const TensorId centred = add(elementwise_op("mul", {odd, unit}, tensor_.type));
+    return elementwise_op("mul",
+                          {add(elementwise_op("erfinv", {centred}, tensor_.type)), real(std::numbers::sqrt2)},
+                          tensor_.type);
   }
-  const auto at_most = [&](TensorId low, TensorId high) {
-    const TensorId ordered = test("le", {low, high}, computed_type(type));
-    return is_floating(type)
-               ? test("logical_or", {ordered, test("isnan", {high}, computed_type(type))}, DataType::Bool)
-               : ordered;
-  };
-  if (tensor.op.dims[1] != 0) std::swap(value[0], value[1]);
-  const TensorId strictly = test("logical_not", {at_most(value[0], value[1])}, DataType::Bool);
-  const TensorId is_before =
-      test("where", {test("lt", {place[1], place[0]}, DataType::Int), at_most(value[1], value[0]), strictly},
-           DataType::Bool);
-  const TensorId one_or_none = rebuild.add_helper(tensor,
-                                                  {.kind = OpKind::Elementwise,
-                                                   .operands = {is_before},
-                                                   .function = &elementwise("cast"),
-                                                   .operand_type = DataType::Bool,
-                                                   .label = "cast"},
-                                                  DataType::Int);
-  tensor.op = {.kind = OpKind::Reduce,
-               .operands = {one_or_none},
-               .dims = {dim + 1},
-               .function = &elementwise("add"),
-               .operand_type = DataType::Int,
-               .label = "sum"};
-  return "an element's rank is the count of the elements that sort before it";
+
+ private:
+  TensorId add(const Op& op) {
+    return rebuild_.add_helper(tensor_, op, op.kind == OpKind::Elementwise ? op.operand_type : DataType::Int);
+  }
+
+  TensorId integer(std::string_view name, std::vector<Operand> operands) {
+    return add(elementwise_op(name, std::move(operands), DataType::Int));
+  }
+
+  /// Each element's place in row-major order.
+  TensorId positions() {
+    const std::vector<Scalar> shape = shape_of_draft(rebuild_, tensor_);
+    if (shape.empty()) return add({.kind = OpKind::Full, .operands = {Scalar(0)}, .label = "full"});
+    TensorId sum;
+    for (int dim = 0; dim < length(shape); ++dim) {
+      const Scalar stride = product(std::span(shape).subspan(dim + 1));
+      TensorId term = add(
+          {.kind = OpKind::Iota, .operands = {Scalar(0), stride}, .sizes = {shape[dim]}, .label = "iota"});
+      if (length(shape) > 1) {
+        term = add({.kind = OpKind::Broadcast,
+                    .operands = {term},
+                    .dims = {dim},
+                    .sizes = std::vector<Scalar>(shape.size(), -1),
+                    .label = "broadcast_in_dim"});
+      }
+      sum = dim == 0 ? term : integer("add", {sum, term});
+    }
+    return sum;
+  }
+
+  TensorId fraction_at(TensorId position) {
+    const auto word = [&](TensorId index) {
+      return integer("philox", {tensor_.op.operands[0], tensor_.op.operands[1], index});
+    };
+    const int bits = philox::fraction_bits(tensor_.type);
+    if (bits <= 32) return integer("bitwise_right_shift", {word(position), Scalar(32 - bits)});
+    const TensorId first = integer("mul", {position, Scalar(2)});
+    const TensorId high = integer("bitwise_left_shift", {word(first), Scalar(bits - 32)});
+    const TensorId second = integer("add", {first, Scalar(1)});
+    return integer("bitwise_or", {high, integer("bitwise_right_shift", {word(second), Scalar(64 - bits)})});
+  }
+
+  Rebuild& rebuild_;
+  const Tensor& tensor_;
+};
+
+bool has_no_elements(Rebuild& rebuild, const Operand& tensor) {
+  return std::ranges::any_of(shape_of(rebuild.graph, std::get<TensorId>(tensor)),
+                             [&](const Scalar& size) { return rebuild.sizes.is(size, 0); });
 }
 
 }  // namespace
@@ -130,11 +134,17 @@ std::string spell_out_rank(Rebuild& rebuild, Tensor& tensor) {
 std::optional<std::string> spell_out(Rebuild& rebuild, Tensor& tensor) {
   Op& op = tensor.op;
   if (op.kind == OpKind::Cat && op.sizes.empty()) return spell_out_cat(rebuild, tensor);
-  if (op.kind == OpKind::Rank) return spell_out_rank(rebuild, tensor);
+  if (op.kind == OpKind::Random) {
+    op = RandomSpelling(rebuild, tensor).run();
+    return "each element is made from the Philox word at its row-major position";
+  }
+  if (op.kind == OpKind::Scatter && has_no_elements(rebuild, op.operands[1])) {
+    shape_of_draft(rebuild, tensor);
+    op = copy_of(op.operands[0], tensor.type);
+    return "its index has no elements, so it is a copy";
+  }
   if (op.kind != OpKind::Pad && op.kind != OpKind::Reshape) return std::nullopt;
-  const std::vector<Scalar> sizes = shape_of(rebuild.graph, std::get<TensorId>(op.operands[0]));
-  if (std::ranges::none_of(sizes, [&](const Scalar& size) { return rebuild.sizes.is(size, 0); }))
-    return std::nullopt;
+  if (!has_no_elements(rebuild, op.operands[0])) return std::nullopt;
   op = {.kind = OpKind::Full,
         .operands = {op.kind == OpKind::Pad ? op.operands[1] : Scalar(0)},
         .sizes = shape_of_draft(rebuild, tensor),

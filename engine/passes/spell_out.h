@@ -10,8 +10,8 @@ namespace fusestep {
 /// Rewrites an op that lowering has no loop nest for into ones that it has, once the sizes are known, adding
 /// the tensors on the way. Returns why, or nothing if the op stays.
 ///
-/// A cat drops its empty operands and pads the rest to the full size. A pad of nothing is a fill. An
-/// element's rank is the count of the elements that sort before it.
+/// A cat drops its empty operands and pads the rest to the full size. A pad of nothing is a fill. A
+/// scatter of nothing is a copy. A random tensor is an elementwise function of each element's position.
 std::optional<std::string> spell_out(Rebuild& rebuild, Tensor& tensor);
 
 }  // namespace fusestep

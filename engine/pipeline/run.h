@@ -57,6 +57,9 @@ struct RunResult {
   std::vector<KernelFinding> findings;
   std::optional<Divergence> first_divergence;
 
+  std::vector<std::string> notes;     ///< Where generated inputs depart from the script, and why.
+  std::vector<std::string> warnings;  ///< Why a pass would prove little.
+
   bool ok = false;      ///< Every output passed and nothing was found.
   std::string verdict;  ///< One line, such as "PASS: 2 outputs match the reference."
   std::string scope;    ///< One sentence on whose kernels the verdict is about. Show it with the verdict.

@@ -1,5 +1,5 @@
 fusestep_library(reference NO_PCH
-  SOURCES array.cpp bounded_call.cpp movement.cpp pointwise.cpp reference.cpp rounding_error.cpp rows.cpp
+  SOURCES array.cpp bounded_call.cpp matmul.cpp movement.cpp pointwise.cpp reference.cpp rounding_error.cpp rows.cpp
   USES fusestep_data)
 
 # It loops over every element, so it is worth more optimisation than the rest.

@@ -10,6 +10,8 @@
 namespace fusestep::reference {
 namespace {
 
+constexpr int kLargestE4m3 = 448;  // It has no infinity to mark an open element with.
+
 template <typename Value>
 Value as(Number number) {
   if constexpr (std::is_same_v<Value, double>) {
@@ -27,6 +29,12 @@ Bounded<To> cast_cell(const Bounded<From>& cell, DataType type) {
   if (type == DataType::Bool) return {value, To(cell.low > 0 || cell.high < 0 ? 1 : 0), 1};
 
   const Bounded<To> result{value, cast_one(cell.low), cast_one(cell.high)};
+  // Float8_e4m3fn overflows to NaN.
+  if (std::isnan(result.low) || std::isnan(result.high)) {
+    const bool is_one_sided = (cell.low > 0) == (cell.high > 0);
+    return is_one_sided && std::isnan(result.low) && std::isnan(result.high) ? result
+                                                                             : Bounded<To>::anything(value);
+  }
   if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
     using Limits = std::numeric_limits<std::int32_t>;
     const bool wraps = result.low != cell.low || result.high != cell.high;
@@ -123,7 +131,9 @@ Expected to_expected(const Array& array) {
   std::visit(
       [&](const auto& cells) {
         for (std::int64_t slot = 0, count = element_count(stored.sizes); slot < count; ++slot) {
-          const auto& cell = cells[walk.next()];
+          auto cell = cells[walk.next()];
+          if (array.type == DataType::Float8_e4m3fn && cell.is_open())
+            cell = {cell.value, -kLargestE4m3, kLargestE4m3};
           expected.value.store(slot, cell.value);
           expected.low.store(slot, cell.low);
           expected.high.store(slot, cell.high);

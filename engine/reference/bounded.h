@@ -29,6 +29,11 @@ struct Bounded {
   [[nodiscard]] bool is_certain() const { return !(low < high); }
   [[nodiscard]] bool is_open() const { return low == kLowest && high == kHighest; }
   [[nodiscard]] bool is_nan() const { return std::isnan(low); }
+  [[nodiscard]] bool is_finite() const { return std::isfinite(low) && std::isfinite(high); }
+  [[nodiscard]] bool is_whole() const { return is_certain() && value == std::trunc(value); }
+
+  /// How far the bounds reach from the value.
+  [[nodiscard]] Value doubt() const { return std::max(high - value, value - low); }
 
   /// Widens the bounds to allow `other` too. No interval holds both NaN and a number, but the open one.
   void allow(Value other) {

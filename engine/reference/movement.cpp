@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <type_traits>
+#include <utility>
 
+#include "engine/reference/reference.h"
 #include "engine/support/containers.h"
 #include "engine/support/error.h"
 
@@ -51,12 +53,29 @@ class Canvas {
   Cells cells_;
 };
 
+void check_indices(const Array& indices, std::int64_t size) {
+  const Array stored = compact(indices);
+  SlotWalk walk = stored.walk();
+  for (std::int64_t position = 0, count = element_count(stored.sizes); position < count; ++position) {
+    const Integer& index = std::get<Integers>(*stored.cells)[walk.next()];
+    if (index.low >= size || index.high < 0 || size == 0)
+      throw IndexOutside(index.value, size, index_at(position, stored.sizes));
+  }
+}
+
+/// Every place that an uncertain index may pick is allowed to hold the old value or the new one.
+template <typename Cell>
+void place(Cell* row, std::int64_t size, std::int64_t stride, const Integer& index, const Cell& cell) {
+  for (auto each = std::max<std::int64_t>(index.low, 0); each <= std::min(index.high, size - 1); ++each) {
+    Cell& target = row[each * stride];
+    const Cell old = std::exchange(target, each == index.value ? cell : target);
+    if (!index.is_certain()) target.allow(each == index.value ? old : cell);
+  }
+}
+
 /// Every candidate that an uncertain index may pick is allowed.
 template <typename Cell>
 Cell look_up(const Cell* row, std::int64_t size, std::int64_t stride, const Integer& index) {
-  if (index.low >= size || index.high < 0) {
-    throw bad_input(fmt::format("the index {} is outside a dimension of size {}", index.value, size));
-  }
   Cell found = row[std::clamp<std::int64_t>(index.value, 0, size - 1) * stride];
   for (auto each = std::max<std::int64_t>(index.low, 0); each <= std::min(index.high, size - 1); ++each) {
     found.allow(row[each * stride]);
@@ -183,6 +202,7 @@ Array gather(const Array& operand, const Array& indices, int dim) {
           fmt::format("indices of shape {} reach outside the shape {}", indices.sizes, operand.sizes));
     }
   }
+  check_indices(indices, operand.sizes[dim]);
   const std::int64_t count = element_count(indices.sizes);
   const auto& places = std::get<Integers>(*indices.cells);
   SlotWalk rows(indices.sizes, strides, operand.offset);
@@ -197,6 +217,34 @@ Array gather(const Array& operand, const Array& indices, int dim) {
         return dense(operand.type, indices.sizes, std::move(found));
       },
       *operand.cells);
+}
+
+Array scatter(const Array& operand, const Array& indices, const Array& source, int dim) {
+  const Array values = cast_to(source.rank() == 0 ? stretch(source, indices.sizes) : source, operand.type);
+  for (int each = 0; each < operand.rank(); ++each) {
+    if (indices.sizes.at(each) <= values.sizes.at(each) &&
+        (each == dim || indices.sizes[each] <= operand.sizes[each]))
+      continue;
+    throw bad_input(fmt::format("indices of shape {} reach outside the shape {} or {}", indices.sizes,
+                                operand.sizes, values.sizes));
+  }
+  check_indices(indices, operand.sizes[dim]);
+  const Array result = reshape(operand, operand.sizes);
+  Shape strides = result.strides;
+  strides[dim] = 0;
+  SlotWalk rows(indices.sizes, strides);
+  SlotWalk index_walk = indices.walk();
+  SlotWalk value_walk(indices.sizes, values.strides, values.offset);
+  return std::visit(
+      [&]<typename Vector>(Vector cells) {
+        for (std::int64_t left = element_count(indices.sizes); left > 0; --left) {
+          place(cells.data() + rows.next(), operand.sizes[dim], result.strides[dim],
+                std::get<Integers>(*indices.cells)[index_walk.next()],
+                std::get<Vector>(*values.cells)[value_walk.next()]);
+        }
+        return dense(operand.type, operand.sizes, std::move(cells));
+      },
+      *result.cells);
 }
 
 }  // namespace fusestep::reference

@@ -18,6 +18,9 @@ Array slice(Array operand, const Shape& bounds);
 Array pad(const Array& operand, const Shape& widths, const Array& fill);
 
 Array cat(const std::vector<Array>& operands, int dim, DataType type);
+
+/// Both throw `IndexOutside`.
 Array gather(const Array& operand, const Array& indices, int dim);
+Array scatter(const Array& operand, const Array& indices, const Array& source, int dim);
 
 }  // namespace fusestep::reference

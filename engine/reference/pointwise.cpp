@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
+
+#include "engine/ir/philox.h"
 #include "engine/reference/bounded_call.h"
 #include "engine/support/error.h"
 
@@ -105,6 +108,25 @@ Array iota(std::int64_t count, Number start, Number step, DataType type) {
     cells.push_back(Integer::exactly(static_cast<std::int64_t>(value)));
   }
   return cast_to(dense(DataType::Int, {count}, std::move(cells)), type);
+}
+
+Array random(const Shape& sizes, std::int64_t seed, std::int64_t offset, bool is_normal, DataType type) {
+  const int bits = philox::fraction_bits(type);
+  const int words = bits > 32 ? 2 : 1;
+  const std::int64_t count = element_count(sizes);
+  auto cells = reserve_cells<Reals>(count);
+  for (std::int64_t position = 0; position < count; ++position) {
+    std::uint64_t drawn = 0;
+    for (int word = 0; word < words; ++word)
+      drawn = drawn << 32 | static_cast<std::uint64_t>(philox::word(seed, offset, position * words + word));
+    const auto steps = static_cast<double>(drawn >> (32 * words - bits));
+    cells.push_back(
+        Real::exactly(is_normal ? std::ldexp(2 * steps + 1, -bits) - 1 : std::ldexp(steps, -bits)));
+  }
+  Array draws = dense(type, sizes, std::move(cells));
+  if (!is_normal) return draws;
+  const Array quantiles = pointwise(elementwise("erfinv"), {draws}, type, type);
+  return pointwise(elementwise("mul"), {quantiles, constant(std::numbers::sqrt2, type)}, type, type);
 }
 
 }  // namespace fusestep::reference

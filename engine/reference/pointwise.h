@@ -14,4 +14,7 @@ Array pointwise(const Elementwise& function, std::vector<Array> operands, DataTy
 /// `count` elements: `start`, `start` + `step`, and so on.
 Array iota(std::int64_t count, Number start, Number step, DataType type);
 
+/// Standard draws in Float or Double, as engine/ir/philox.h defines them.
+Array random(const Shape& sizes, std::int64_t seed, std::int64_t offset, bool is_normal, DataType type);
+
 }  // namespace fusestep::reference

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "engine/reference/matmul.h"
 #include "engine/reference/movement.h"
 #include "engine/reference/pointwise.h"
 #include "engine/reference/rows.h"
@@ -48,6 +49,10 @@ class Evaluator {
     const Tensor& tensor = (*graph_)[id];
     try {
       return arrays_[id] = cast_to(apply_op(tensor.op, tensor.type), tensor.type);
+    } catch (IndexOutside& outside) {
+      outside.reader = id;
+      outside.position = tensor.position;
+      throw;
     } catch (Error& error) {
       if (!error.position.known()) error.position = tensor.position;
       throw;
@@ -67,6 +72,7 @@ class Evaluator {
       case OpKind::Input: return from_host(inputs_->at(op.argument));
       case OpKind::Elementwise: return pointwise(*op.function, operands, op.operand_type, type);
       case OpKind::Reduce:
+        if (op.is_matmul()) return matmul(operands[0], operands[1], op.operand_type);
         return cast_to(reduce(*op.function, operands.at(0), op.dims, computed_type(type)), type);
       case OpKind::Broadcast: return broadcast(operands.at(0), op.dims, sizes);
       case OpKind::Squeeze: return squeeze(operands.at(0), op.dims);
@@ -81,10 +87,38 @@ class Evaluator {
       case OpKind::Pad: return pad(operands.at(0), sizes, operands.at(1));
       case OpKind::Cat: return cat(operands, op.dims.at(0), type);
       case OpKind::Gather:
+        if (const Op* order = sort_behind(op)) return top_values(operands[0], *order, operands.at(1).sizes);
         return gather(operands.at(0), cast_to(operands.at(1), DataType::Int), op.dims.at(0));
-      case OpKind::Rank: return sort_rank(operands.at(0), op.dims.at(0), op.dims.at(1) != 0, type);
+      case OpKind::Scatter:
+        return scatter(operands.at(0), cast_to(operands.at(1), DataType::Int), operands.at(2), op.dims.at(0));
+      case OpKind::Scan: return scan(*op.function, operands.at(0), op.dims.at(0), op.operand_type);
+      case OpKind::Argsort: return argsort(operands.at(0), op.dims.at(0), op.dims.at(1) != 0);
+      case OpKind::Random:
+        return random(sizes, as_integer(element(operands.at(0), 0)), as_integer(element(operands.at(1), 0)),
+                      op.dims.at(0) != 0, type);
+      default: break;
     }
     throw fault(fmt::format("the reference does not know the op {}", op.label));
+  }
+
+  /// The argsort, if a gather picks a tensor's own elements in their sorted order, or the first of them.
+  [[nodiscard]] const Op* sort_behind(const Op& lookup) const {
+    const Op* source = &(*graph_)[std::get<TensorId>(lookup.operands.at(1))].op;
+    if (source->kind == OpKind::Slice) {
+      for (size_t start = 0; start < source->sizes.size(); start += 2) {
+        if (source->sizes[start] != 0) return nullptr;
+      }
+      source = &(*graph_)[std::get<TensorId>(source->operands[0])].op;
+    }
+    const bool sorts_table = source->kind == OpKind::Argsort && source->operands[0] == lookup.operands[0] &&
+                             source->dims[0] == lookup.dims[0];
+    return sorts_table ? source : nullptr;
+  }
+
+  static Array top_values(const Array& table, const Op& order, const Shape& sizes) {
+    Array values = sort(table, order.dims[0], order.dims[1] != 0);
+    values.sizes = sizes;
+    return values;
   }
 
   static Array vector_of(std::vector<Array> entries, DataType type) {
@@ -153,6 +187,12 @@ std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const std::ve
 
 }  // namespace
 }  // namespace reference
+
+IndexOutside::IndexOutside(std::int64_t its_value, std::int64_t its_size, Shape its_place)
+    : Error(bad_input(fmt::format("the index {} is outside a dimension of size {}", its_value, its_size))),
+      value(its_value),
+      size(its_size),
+      place(std::move(its_place)) {}
 
 std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
                                                 const std::vector<TensorId>& wanted,

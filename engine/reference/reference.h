@@ -9,6 +9,16 @@
 
 namespace fusestep {
 
+/// An index that lies outside its dimension, whatever the rounding.
+struct IndexOutside : Error {
+  IndexOutside(std::int64_t its_value, std::int64_t its_size, Shape its_place);
+
+  std::int64_t value;
+  std::int64_t size;
+  Shape place;      ///< In the op's tensor of indices.
+  TensorId reader;  ///< The gather or scatter.
+};
+
 /// Computes the `wanted` tensors of a script's graph straight from the definitions of their ops, and with
 /// each element the bounds within which any right kernel stays. `inputs` has one entry for each of the
 /// graph's; a scalar is 0-d.

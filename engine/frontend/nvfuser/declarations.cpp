@@ -164,17 +164,22 @@ Value define_vector(Definition& definition, const Call& call) {
 Value add_output(Definition& definition, const Call& call) {
   const Arguments a(call, "output, alias_input=None, stride_order=None");
   const bool order_second = as<python::Collection>(a["alias_input"].value) != nullptr;
-  if (a["alias_input"].present() && !order_second) {
-    if (as<python::Opaque>(a["alias_input"].value) == nullptr &&
-        as<FusionValue>(a["alias_input"].value) == nullptr) {
-      throw a["alias_input"].mismatch("an input tensor or a stride order");
-    }
-    throw definition.lacks("an output that is an alias of an input", call.position);
-  }
+  const bool is_in_place = a["alias_input"].present() && !order_second;
+  if (is_in_place && as<FusionValue>(a["alias_input"].value) == nullptr)
+    throw a["alias_input"].mismatch("an input tensor or a stride order");
   const Operand output = definition.operand(a["output"]);
   if (const auto* tensor = std::get_if<TensorId>(&output);
       tensor != nullptr && Definition::is_scheduled(*tensor)) {
     throw definition.lacks("an output that a scheduling call made", call.position);
+  }
+  if (is_in_place) {
+    const TensorId target = definition.tensor(a["alias_input"]);
+    if (Definition::is_scheduled(target)) throw a["alias_input"].mismatch("an input tensor");
+    if (a["stride_order"].present())
+      throw definition.builder.refuse(
+          "an in-place output has its input's layout, so it takes no stride_order");
+    definition.builder.add_output_over(output, target);
+    return {};
   }
   const Given& order = a[order_second ? "alias_input" : "stride_order"];
   definition.builder.add_output(output, order.present() ? order.dimensions() : std::vector<int>{});

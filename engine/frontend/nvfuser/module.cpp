@@ -55,6 +55,7 @@ python::Members Modules::members(Dialect dialect) {
   auto* type = runtime.make<python::Class>("FusionDefinition");
   type->make_core = [this, dialect](python::Instance& owner) {
     auto* definition = interpreter_.make<Definition>(interpreter_, owner, dialect);
+    definition->builder.seed = seed;
     definition->on_first_execution = [this, definition] { executed.push_back(definition); };
     return definitions.emplace_back(definition);
   };

@@ -20,6 +20,7 @@ class Modules {
 
   std::vector<Definition*> definitions;  ///< In the order in which they were made.
   std::vector<Definition*> executed;     ///< In the order of their first executions.
+  std::uint64_t seed = 0;                ///< For the random ops that are given none.
 
  private:
   python::Members members(Dialect dialect);

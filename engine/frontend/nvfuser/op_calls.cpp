@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "engine/frontend/fusion_ops.h"
@@ -17,25 +16,37 @@ OpResult build_elementwise(Definition& definition, const Elementwise& function, 
   return definition.builder.elementwise(function, std::move(operands));
 }
 
-OpResult build(Definition& definition, std::string_view name, const Call& call) {
-  std::optional<Error> first_failure;
-  for (const FusionOp& row : fusion_ops()) {
-    if (row.name != name) continue;
-    try {
-      return row.build(definition.builder, OpArguments(definition, call, row.signature));
-    } catch (const Error& error) {
-      if (!first_failure) first_failure = error;
+std::vector<const FusionOp*> rows_named(std::string_view name) {
+  std::vector<const FusionOp*> rows;
+  for (const std::span<const FusionOp> table : {basic_ops(), model_ops()}) {
+    for (const FusionOp& row : table) {
+      if (row.name == name) rows.push_back(&row);
     }
   }
-  if (first_failure) throw Error(*first_failure);
+  return rows;
+}
+
+OpResult build(Definition& definition, std::string_view name, const Call& call) {
+  // A row that takes the call's arguments knows better what is wrong than one that does not.
+  std::optional<Error> misfit;
+  std::optional<Error> refusal;
+  for (const FusionOp* row : rows_named(name)) {
+    std::optional<Error>* failure = &misfit;
+    try {
+      const OpArguments arguments(definition, call, row->signature);
+      failure = &refusal;
+      return row->build(definition.builder, arguments);
+    } catch (const Error& error) {
+      if (!*failure) *failure = error;
+    }
+  }
+  if (refusal || misfit) throw Error(refusal ? *refusal : *misfit);
   return build_elementwise(definition, elementwise(name), call);
 }
 
 }  // namespace
 
-bool has_op(std::string_view name) {
-  return find_elementwise(name) != nullptr || std::ranges::count(fusion_ops(), name, &FusionOp::name) > 0;
-}
+bool has_op(std::string_view name) { return find_elementwise(name) != nullptr || !rows_named(name).empty(); }
 
 Value apply_op(Definition& definition, std::string_view name, const Call& call) {
   const OpResult result = build(definition, name, call);

@@ -25,7 +25,9 @@ constexpr auto kTypes =
                                                           {"float32", DataType::Float},
                                                           {"float", DataType::Float},
                                                           {"float64", DataType::Double},
-                                                          {"double", DataType::Double}});
+                                                          {"double", DataType::Double},
+                                                          {"float8_e4m3fn", DataType::Float8_e4m3fn},
+                                                          {"float8_e5m2", DataType::Float8_e5m2}});
 
 bool is_other_constant(std::string_view name) {
   constexpr auto kStarts = std::to_array<std::string_view>(

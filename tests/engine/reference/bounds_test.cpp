@@ -139,10 +139,10 @@ TEST(Bounds, AComparisonIsOpenOnlyWhereItsOperandsTouch) {
   expect_bounds(fusion.expect(fusion.reduce("sum", less, std::nullopt)), {1}, {2});
 }
 
-TEST(Bounds, RanksAreUncertainOnlyAmongValuesThatTouch) {
+TEST(Bounds, SortedIndicesAreUncertainOnlyAmongValuesThatTouch) {
   Fusion fusion;
-  expect_bounds(fusion.expect(fusion.raw({OpKind::Rank, {almost(fusion, {1, 5, 1})}, {0, 0}}, Int)),
-                {0, 2, 0}, {1, 2, 1});
+  expect_bounds(fusion.expect(fusion.raw({OpKind::Argsort, {almost(fusion, {1, 5, 1})}, {0, 0}}, Int)),
+                {0, 0, 1}, {2, 2, 1});
 }
 
 TEST(Bounds, PolesAndJumpsWithinReachLeaveAnElementOpen) {

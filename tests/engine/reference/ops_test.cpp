@@ -118,10 +118,10 @@ TEST_F(Reference, GathersAndRefusesAnIndexOutside) {
               ThrowsMessage<Error>(HasSubstr("index 3 is outside")));
 }
 
-TEST_F(Reference, RanksAreStableAndPutNanLast) {
+TEST_F(Reference, SortsAreStableAndPutNanLast) {
   const TensorId column = fusion.input(Float, {5, 1}, {2, kNan, -1, 2, kInfinity});
-  expect_exactly(fusion.raw({OpKind::Rank, {column}, {0, 0}}, Int), {5, 1}, {1, 4, 0, 2, 3});
-  expect_exactly(fusion.raw({OpKind::Rank, {column}, {0, 1}}, Int), {5, 1}, {2, 0, 4, 3, 1});
+  expect_exactly(fusion.raw({OpKind::Argsort, {column}, {0, 0}}, Int), {5, 1}, {2, 0, 3, 4, 1});
+  expect_exactly(fusion.raw({OpKind::Argsort, {column}, {0, 1}}, Int), {5, 1}, {1, 4, 0, 3, 2});
 }
 
 TEST_F(Reference, SizesComeFromScalarsAndFromOtherTensors) {
