@@ -9,7 +9,8 @@
 namespace fusestep {
 
 std::string_view cuda_type(DataType type) {
-  constexpr std::array kNames = {"bool", "int", "long long", "half", "bfloat16", "float", "double"};
+  constexpr std::array kNames = {"bool",  "int",    "long long",     "half",       "bfloat16",
+                                 "float", "double", "float8_e4m3fn", "float8_e5m2"};
   return kNames.at(static_cast<size_t>(type));
 }
 

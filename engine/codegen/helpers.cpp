@@ -53,16 +53,15 @@ constexpr std::string_view kLanguageWords =
     "va_end va_start "
     "threadIdx blockIdx blockDim gridDim warpSize index_t shared_memory fold Word";
 
-}  // namespace
-
-std::string helpers_for(std::string_view code) {
+/// Appends the files that `code` needs and that are not yet `included`, each after those that it needs
+/// itself.
+void append_helpers(std::string_view code, Words& included, std::string& text) {
   const Words used = words_in(code);
-  std::string text;
+  // Every narrow type defines to_float, so it tells nothing.
+  const auto is_used = [&](std::string_view word) { return word != "to_float" && used.contains(word); };
   for (const auto& [name, file] : kEmbeddedFiles) {
-    const Words defined = defined_in(file);
-    // Both narrow types define to_float, so it tells nothing.
-    const auto is_used = [&](std::string_view word) { return word != "to_float" && used.contains(word); };
-    if (std::ranges::none_of(defined, is_used)) continue;
+    if (std::ranges::none_of(defined_in(file), is_used) || !included.insert(name).second) continue;
+    append_helpers(file, included, text);
     for (size_t start = 0; start < file.size();) {
       const size_t end = std::min(file.find('\n', start), file.size() - 1) + 1;
       if (!file.substr(start).starts_with("// clang-format")) text += file.substr(start, end - start);
@@ -70,6 +69,14 @@ std::string helpers_for(std::string_view code) {
     }
     text += '\n';
   }
+}
+
+}  // namespace
+
+std::string helpers_for(std::string_view code) {
+  Words included;
+  std::string text;
+  append_helpers(code, included, text);
   return text;
 }
 

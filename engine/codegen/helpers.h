@@ -5,7 +5,7 @@
 
 namespace fusestep {
 
-/// The files of codegen/device that define something which `code` mentions, one after another.
+/// The files of codegen/device that define something which `code` mentions, and those that they need.
 std::string helpers_for(std::string_view code);
 
 /// Whether a variable of this name would break a kernel: a keyword, a built-in, a math function or a helper.

@@ -65,6 +65,16 @@ class KernelPrinter {
     return fmt::format("{}", fmt::join(texts, ", "));
   }
 
+  std::string reduction(const Statement& reduce) {
+    std::vector<std::string> teams;
+    if (reduce.threads.size != 1) teams.push_back(indices_.text(reduce.threads.size) + " threads");
+    if (reduce.blocks.size != 1) teams.push_back(indices_.text(reduce.blocks.size) + " blocks");
+    const std::string more =
+        reduce.extent == 1 ? "" : fmt::format(" and the next {}", indices_.text(reduce.extent - 1));
+    return fmt::format("{}{} = {} over {}", element(reduce.target), more,
+                       graph_[reduce.target.tensor].op.label, fmt::join(teams, " and "));
+  }
+
   void statement(const Statement& statement, int depth) {
     using enum Statement::Kind;
     if (statement.kind == Loop) {
@@ -87,11 +97,12 @@ class KernelPrinter {
       case Accumulate:
         return line(depth, fmt::format("{0} = {1}({0}, {2})", target, op, operands(statement)));
       case BlockReduce:
-        return line(
-            depth, fmt::format("{} = {} over {} threads", target, op, indices_.text(statement.threads.size)));
-      case GridReduce:
+      case GridReduce: return line(depth, reduction(statement));
+      case Row:
         return line(depth,
-                    fmt::format("{} = {} over {} blocks", target, op, indices_.text(statement.blocks.size)));
+                    fmt::format("{} = {}({}) for all {} < {}, by {} threads", target, op, operands(statement),
+                                indices_.text(statement.variable), indices_.text(statement.extent),
+                                indices_.text(statement.threads.size)));
       case Barrier: return line(depth, "barrier for " + graph_[statement.target.tensor].name);
       default: return line(depth, fmt::format("{} = {}({})", target, op, operands(statement)));
     }

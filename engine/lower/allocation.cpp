@@ -6,7 +6,6 @@
 #include <set>
 
 #include "engine/ir/printer.h"
-#include "engine/lower/launch_shape.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -14,12 +13,12 @@ namespace {
 
 constexpr std::int64_t kMostLocalBytes = 500 * 1024;  // Of 512 KB, some is left for calls and spills.
 constexpr std::int64_t kMostStaticSharedBytes = 48 * 1024;
-constexpr std::int64_t kMostSharedBytes = 227 * 1024;
 constexpr std::int64_t kSharedAlignment = 16;
 
 class MemoryPlanner {
  public:
-  explicit MemoryPlanner(Kernel& kernel) : kernel_(kernel), graph_(kernel.graph) {}
+  MemoryPlanner(Kernel& kernel, std::int64_t shared_limit)
+      : kernel_(kernel), graph_(kernel.graph), shared_limit_(shared_limit) {}
 
   void run() {
     using enum KernelParameter::Kind;
@@ -36,6 +35,8 @@ class MemoryPlanner {
     }
     visit(kernel_.body);
     for (const auto& [value, type] : values_) add({}, {Value, to_string(value), type, 0, value});
+    if (scratch_bytes_ > 0)
+      kernel_.shared.push_back({.type = DataType::Int32, .elements = (scratch_bytes_ + 3) / 4});
     lay_out_shared();
   }
 
@@ -56,8 +57,9 @@ class MemoryPlanner {
         const auto* scalar = std::get_if<Scalar>(&source.value);
         if (scalar != nullptr && !scalar->is_constant()) values_.emplace(*scalar, scalar->type());
       }
-      if (statement.kind == Statement::Kind::BlockReduce) reserve_scratch(statement);
-      if (statement.kind == Statement::Kind::GridReduce) add_grid_workspace(statement);
+      scratch_bytes_ = std::max(scratch_bytes_, statement.teamwork.scratch_bytes);
+      if (statement.kind == Statement::Kind::GridReduce || statement.teamwork.workspace_bytes != 0)
+        add_workspace(statement);
       visit(statement.body);
     }
   }
@@ -74,22 +76,15 @@ class MemoryPlanner {
     }
   }
 
-  void reserve_scratch(const Statement& reduce) {
-    const std::int64_t threads = *(reduce.threads.size * reduce.threads.teams).constant();
-    if (reduce.by_shuffles && *reduce.threads.size.constant() <= kWarpSize) return;
-    const DataType type = graph_[reduce.target.tensor].type;
-    auto scratch = std::ranges::find_if(
-        kernel_.shared, [&](const SharedArray& each) { return !each.tensor.valid() && each.type == type; });
-    if (scratch == kernel_.shared.end()) scratch = kernel_.shared.insert(scratch, {.type = type});
-    scratch->elements = std::max(scratch->elements, reduce.by_shuffles ? threads / kWarpSize : threads);
-  }
-
-  void add_grid_workspace(const Statement& reduce) {
-    const TensorId tensor = reduce.target.tensor;
-    add(tensor, {KernelParameter::Kind::Workspace, graph_[tensor].name + "_partials", graph_[tensor].type, 0,
-                 kernel_.atoms.on_host(reduce.blocks.teams * reduce.threads.teams * reduce.blocks.size)});
+  void add_workspace(const Statement& statement) {
+    const TensorId tensor = statement.target.tensor;
+    const bool reduces = statement.kind == Statement::Kind::GridReduce;
+    const DataType type = reduces ? graph_[tensor].type : DataType::Int;
+    add(tensor, {KernelParameter::Kind::Workspace, graph_[tensor].name + (reduces ? "_partials" : "_entries"),
+                 type, 0, kernel_.atoms.on_host(statement.teamwork.workspace_bytes) / size_in_bytes(type)});
+    if (!reduces) return;
     add(tensor, {KernelParameter::Kind::Counters, graph_[tensor].name + "_arrivals", DataType::Int32, 0,
-                 kernel_.atoms.on_host(reduce.blocks.teams)});
+                 kernel_.atoms.on_host(statement.blocks.teams * statement.blocks.size)});
   }
 
   void lay_out_shared() {
@@ -101,20 +96,24 @@ class MemoryPlanner {
       array.elements = (array.elements + per_word - 1) / per_word * per_word;
       bytes += array.elements * size_in_bytes(array.type);
     }
-    if (bytes > kMostSharedBytes) {
-      const TensorId largest = std::ranges::max(kernel_.shared, {}, &SharedArray::elements).tensor;
-      throw bad_input(
-          fmt::format(
-              "the kernel needs {} bytes of shared memory, most of it for {}, but a block has at most {}",
-              bytes, loop_text(graph_, largest), kMostSharedBytes),
-          graph_[largest].position,
-          "compute it at a deeper position, or bind an axis of it to a block index");
+    if (bytes > shared_limit_) {
+      const TensorId largest = std::ranges::max(kernel_.shared, {}, [](const SharedArray& array) {
+                                 return array.tensor.valid() ? array.elements * size_in_bytes(array.type) : 0;
+                               }).tensor;
+      const std::string problem = fmt::format(
+          "the kernel needs {} bytes of shared memory, but a block has at most {}", bytes, shared_limit_);
+      if (!largest.valid()) throw bad_input(problem);
+      throw bad_input(fmt::format("{}; the largest buffer is {}", problem, loop_text(graph_, largest)),
+                      graph_[largest].position,
+                      "compute it at a deeper position, or bind an axis of it to a block index");
     }
     if (bytes > kMostStaticSharedBytes) kernel_.launch.dynamic_shared_bytes = bytes;
   }
 
   Kernel& kernel_;
   const Graph& graph_;
+  std::int64_t shared_limit_;
+  std::int64_t scratch_bytes_ = 0;
   std::set<std::pair<Scalar, DataType>> values_;
 };
 
@@ -148,6 +147,6 @@ std::map<TensorId, Buffer> size_buffers(const LoopModel& model, GuardedSizes& si
   return buffers;
 }
 
-void plan_memory(Kernel& kernel) { MemoryPlanner(kernel).run(); }
+void plan_memory(Kernel& kernel, std::int64_t shared_limit) { MemoryPlanner(kernel, shared_limit).run(); }
 
 }  // namespace fusestep

@@ -9,7 +9,8 @@ namespace fusestep {
 /// under a guard. Throws bad input if a thread's buffers pass the limit on local memory.
 std::map<TensorId, Buffer> size_buffers(const LoopModel& model, GuardedSizes& sizes);
 
-/// Lays out shared memory and lists the kernel's parameters, from its finished body.
-void plan_memory(Kernel& kernel);
+/// Lays out shared memory and lists the kernel's parameters, from its finished body. Throws bad input if
+/// a block needs more than `shared_limit` bytes.
+void plan_memory(Kernel& kernel, std::int64_t shared_limit);
 
 }  // namespace fusestep

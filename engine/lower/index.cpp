@@ -162,21 +162,27 @@ Interval IndexAlgebra::range(const Index& index) const {
 }
 
 std::int64_t IndexAlgebra::sample(const Index& index, double share) const {
-  const auto value_of = [&](const Atom& atom) {
-    const std::int64_t left = sample(atom.left, share);
-    const std::int64_t right = sample(atom.right, share);
+  return evaluate(index, [&](const Atom&, std::int64_t extent) {
+    return static_cast<std::int64_t>(share * static_cast<double>(extent - 1));
+  });
+}
+
+std::int64_t IndexAlgebra::evaluate(const Index& index, const Variables& value_of) const {
+  const auto value = [&](const Atom& atom) {
+    const std::int64_t left = evaluate(atom.left, value_of);
+    const std::int64_t right = evaluate(atom.right, value_of);
     switch (atom.kind) {
       case Atom::Kind::Parameter: return sizes_->shown(atom.value);
       case Atom::Kind::Div: return host::truncating_div(left, right);
       case Atom::Kind::Mod: return right == 0 ? left : left % right;
       case Atom::Kind::CeilDiv: return host::ceiling_div(left, right);
-      default: return static_cast<std::int64_t>(share * static_cast<double>(right - 1));
+      default: return value_of(atom, right);
     }
   };
   std::int64_t sum = 0;
   for (const Term& term : index.terms) {
     std::int64_t product = term.coefficient;
-    for (const AtomId atom : term.atoms) product *= value_of(atoms_[atom]);
+    for (const AtomId atom : term.atoms) product *= value(atoms_[atom]);
     sum += product;
   }
   return sum;
@@ -216,6 +222,24 @@ Index IndexAlgebra::lane_of(const Index& index, const Index& limit) {
   return 0;
 }
 
+// (a*4 + c) / 32 is a / 8 if c < 4, and the rest is (a % 8)*4 + c. That keeps inner loops out of divisions.
+std::optional<std::pair<Index, Index>> IndexAlgebra::divide_in_units(const Index& dividend,
+                                                                     std::int64_t divisor) {
+  for (const Term& candidate : dividend.terms) {
+    const std::int64_t unit = std::gcd(candidate.coefficient, divisor);
+    if (unit == 1 || unit == divisor) continue;
+    Index units;
+    for (const Term& term : dividend.terms) {
+      if (term.coefficient % unit == 0) add_term(units, {term.atoms, term.coefficient / unit});
+    }
+    const Index within = dividend - units * unit;
+    if (range(within).low < 0 || range(within).high >= static_cast<double>(unit)) continue;
+    const auto [quotient, rest] = divide(units, divisor / unit);
+    return std::pair(quotient, rest * unit + within);
+  }
+  return std::nullopt;
+}
+
 std::pair<Index, Index> IndexAlgebra::divide(const Index& dividend, const Index& divisor) {
   if (divisor == 1) return {dividend, 0};
   if (divisor == 0) return {0, 0};  // The loop is empty.
@@ -230,6 +254,9 @@ std::pair<Index, Index> IndexAlgebra::divide(const Index& dividend, const Index&
     rest = dividend;
   } else if (rest == 0 || !less(rest, divisor)) {
     return {quotient, rest};
+  }
+  if (const auto constant = divisor.constant(); constant && range(rest).low >= 0) {
+    if (const auto parts = divide_in_units(rest, *constant)) return {quotient + parts->first, parts->second};
   }
   const Index lane = lane_of(rest, divisor);
   rest = rest - lane;

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -109,6 +110,10 @@ class IndexAlgebra {
   /// step.
   [[nodiscard]] std::int64_t sample(const Index& index, double share) const;
 
+  /// The same, where `value_of` gives each loop and launch index from its atom and its extent.
+  using Variables = std::function<std::int64_t(const Atom&, std::int64_t)>;
+  [[nodiscard]] std::int64_t evaluate(const Index& index, const Variables& value_of) const;
+
   /// The first suggestion stays. The index of a vector's first lane is named after that of any lane.
   void suggest_name(const Index& index, const std::string& name);
   [[nodiscard]] const Atoms& atoms() const { return atoms_; }
@@ -118,6 +123,7 @@ class IndexAlgebra {
 
   Index intern(Atom atom);
   bool is_multiple(const Term& term, std::int64_t factor);
+  std::optional<std::pair<Index, Index>> divide_in_units(const Index& dividend, std::int64_t divisor);
   Index lane_of(const Index& index, const Index& limit);
 
   GuardedSizes* sizes_;

@@ -13,6 +13,11 @@ void add(std::vector<Condition>& conditions, const std::optional<Condition>& con
   if (condition) add_once(conditions, *condition);
 }
 
+void add_bound(Position& position, const IterDomain& axis, const std::optional<Condition>& condition) {
+  add(position.bounds, condition);
+  if (axis.is_reduction()) add(position.bounds_of_term, condition);
+}
+
 void add_is_zero(std::vector<Condition>& conditions, const Index& index) {
   if (index != 0) add_once(conditions, Condition{index, Condition::Relation::Equal, 0});
 }
@@ -26,7 +31,8 @@ Position Indexer::locate(TensorId tensor, const std::vector<Index>& loops) {
     const LoopAxis loop = graph_[tensor].loop[depth];
     inside_reduction |= graph_[loop.axis].is_reduction();
     position.indices[loop.axis] = loops[depth];
-    if (model_.is_parallel(loop)) add(position.bounds, algebra_.less(loops[depth], extent(loop.axis)));
+    if (model_.is_parallel(loop))
+      add_bound(position, graph_[loop.axis], algebra_.less(loops[depth], extent(loop.axis)));
     if (graph_[loop.axis].is_broadcast() && !is_launch_index(loop.parallel)) {
       add_is_zero(position.first_repeat, loops[depth]);
       if (inside_reduction) add_is_zero(position.first_repeat_of_term, loops[depth]);
@@ -79,7 +85,7 @@ void Indexer::add_bounds(TensorId tensor, const std::vector<TransformId>& transf
       const bool divides = (transform.divisible && model_.sharing.extent(input) == graph_[input].extent) ||
                            (factor && algebra_.is_multiple(extent(input), *factor));
       if (divides && !contains(implied, input)) continue;
-      if (!contains(implied, input)) add(position.bounds, algebra_.less(index, extent(input)));
+      if (!contains(implied, input)) add_bound(position, graph_[input], algebra_.less(index, extent(input)));
       implied.push_back(transform.outputs[0]);
     }
   }

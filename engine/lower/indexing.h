@@ -16,6 +16,7 @@ struct Position {
   /// and resizes that the tensor follows. Testing the logical axes alone would not do: split 10 by 4 and the
   /// 4 by 3, and (0, 4) and (1, 0) are both element 4.
   std::vector<Condition> bounds;
+  std::vector<Condition> bounds_of_term;  ///< Those among them that are about a reduction axis.
   std::vector<Condition> inside_operand;  ///< Where a pad takes its operand and not its fill.
 
   /// For promoted broadcasts, along which the same value comes by again and again: the first time.

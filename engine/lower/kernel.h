@@ -32,6 +32,16 @@ struct Team {
   Index teams = 1;
 };
 
+/// How a team goes about a reduction or a row op, and the memory that it needs for that.
+struct Teamwork {
+  int lanes = 1;            ///< How many members share a warp and exchange values by shuffles.
+  int lane_distance = 1;    ///< How far apart in the warp they are.
+  std::int64_t chunk = 1;   ///< Accumulators per round of barriers; a scan's items; a scatter's window, or 0.
+  std::int64_t fan_in = 1;  ///< The blocks in one group of a grid reduction's tree.
+  std::int64_t scratch_bytes = 0;
+  Index workspace_bytes;
+};
+
 struct Statement {
   enum class Kind : std::uint8_t {
     Loop,         ///< `variable` counts to `extent`.
@@ -40,10 +50,14 @@ struct Statement {
     Compute,      ///< The target's op, on `sources`. A lookup's first source has the stride `extent`.
     VectorCopy,   ///< `extent` lanes. In registers they lie `lane_stride` apart.
     Initialize,   ///< Sets the target to the reduction's identity.
-    Accumulate,   ///< Folds the source into the target.
-    BlockReduce,  ///< Folds the target over `threads`; every thread gets the result.
-    GridReduce,   ///< Folds it over `blocks`; the threads of the last block each get a part of the result.
+    Accumulate,   ///< Folds the source, or the product of two, into the target.
+    BlockReduce,  ///< Folds `extent` accumulators, from the target on, over `threads`, which all get them.
+    GridReduce,   ///< The same over `threads` and `blocks`. Only the last block gets the results.
     Barrier,      ///< Orders the accesses to the target.
+
+    /// `threads` apply the target's op to a row of `extent` elements, along which `variable` runs in each
+    /// access. The row exists `when` the first source says. A scatter's last source is its number of writes.
+    Row,
   };
 
   Kind kind = Kind::Compute;
@@ -51,9 +65,9 @@ struct Statement {
   std::vector<Source> sources;
 
   /// Where the statement's element exists and is this thread's to write. Arithmetic on registers is harmless
-  /// elsewhere, so only a statement that `needs_conditions` must test them.
+  /// elsewhere, so only those that are also in `needed` must be tested.
   std::vector<Condition> conditions;
-  bool needs_conditions = false;
+  std::vector<Condition> needed;
 
   AtomId variable;
   Index extent;
@@ -61,7 +75,7 @@ struct Statement {
   Index lane_stride = 1;
   Team threads;
   Team blocks;
-  bool by_shuffles = false;
+  Teamwork teamwork;
   std::vector<Statement> body;
 };
 
@@ -90,11 +104,11 @@ void for_each_index(const Statement& statement, Visit visit) {
 struct Buffer {
   std::vector<int> loops;  ///< The loop axes that it spans, as indices.
   std::vector<std::int64_t> capacities;
-  std::int64_t elements = 1;
-  bool zeroed = false;  ///< Some of it may be read without having been written.
+  std::int64_t elements = 1;  ///< Padding included.
+  bool zeroed = false;        ///< Some of it may be read without having been written.
 };
 
-/// An array in shared memory: a tensor's buffer, or scratch space for the block reductions of one type.
+/// An array in shared memory: a tensor's buffer, or the scratch space that all teamwork shares.
 struct SharedArray {
   TensorId tensor;
   DataType type = DataType::Float;

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <limits>
+#include <map>
 #include <set>
 
 #include "engine/ir/printer.h"
@@ -28,6 +29,28 @@ void pad_for_shuffles(std::array<int, 3>& block) {
   if (width > kWarpSize || width * rows % kWarpSize != 0)
     width = (block[0] + kWarpSize - 1) / kWarpSize * kWarpSize;
   if (width * rows <= kMostThreads) block[0] = width;
+}
+
+/// Bounds on the indices of the tensor's axes. In a buffer, loops that no transform links never meet in one
+/// index: a matmul takes M x N x K steps, but counts only to M x N and to K.
+std::vector<Scalar> index_bounds(const LoopModel& model, TensorId tensor, const GuardedSizes& sizes) {
+  const Graph& graph = model.graph;
+  Scalar steps = 1;
+  for (const LoopAxis loop : graph[tensor].loop) steps = steps * model.sharing.extent(loop.axis);
+  if (graph[tensor].memory == MemoryType::Global || sizes.shown(steps) <= kLargestInt32) return {steps};
+  UnionFind linked(graph.axes.size());
+  for (const TransformId id : history(graph, tensor)) {
+    linked.join(graph[id].inputs.front().index, graph[id].outputs.back().index);
+    linked.join(graph[id].inputs.back().index, graph[id].outputs.front().index);
+  }
+  std::map<int, Scalar> products;
+  for (const LoopAxis loop : graph[tensor].loop) {
+    Scalar& product = products.try_emplace(linked.find(loop.axis.index), 1).first->second;
+    product = product * model.sharing.extent(loop.axis);
+  }
+  std::vector<Scalar> bounds;
+  for (const auto& [group, product] : products) bounds.push_back(product);
+  return bounds;
 }
 
 }  // namespace
@@ -80,16 +103,15 @@ LaunchShape launch_shape(const LoopModel& model, GuardedSizes& sizes) {
 DataType index_type(const LoopModel& model, GuardedSizes& sizes) {
   const Graph& graph = model.graph;
   for (const TensorId tensor : model.flow.order) {
-    Scalar steps = 1;
-    for (const LoopAxis loop : graph[tensor].loop) steps = steps * model.sharing.extent(loop.axis);
-    Scalar last_offset = 0;
-    if (graph[tensor].is_input()) {
+    std::vector<Scalar> bounds = index_bounds(model, tensor, sizes);
+    Scalar& last_offset = bounds.emplace_back(0);
+    if (graph[tensor].is_input() || graph[tensor].op.argument >= 0) {
       const std::vector<AxisId> axes = dimensions(graph, tensor);
       const std::vector<Scalar> strides = strides_of(graph, tensor);
       for (int dim = 0; dim < length(axes); ++dim)
         last_offset = last_offset + (graph[axes[dim]].extent - 1) * strides[dim];
     }
-    for (const Scalar& largest : {steps, last_offset}) {
+    for (const Scalar& largest : bounds) {
       if (!sizes.at_most(largest, kLargestInt32, "it decides the width of indices")) return DataType::Int;
     }
   }

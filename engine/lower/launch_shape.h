@@ -24,7 +24,7 @@ struct LaunchShape {
 /// Throws bad input for a shape that no GPU launches.
 LaunchShape launch_shape(const LoopModel& model, GuardedSizes& sizes);
 
-/// Int32 if every offset and every loop nest's size stays below 2^31, and Int otherwise.
+/// Int32 if every offset and every index of an axis stays below 2^31, and Int otherwise.
 DataType index_type(const LoopModel& model, GuardedSizes& sizes);
 
 }  // namespace fusestep

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "engine/ir/printer.h"
+#include "engine/lower/rows.h"
+#include "engine/lower/teamwork.h"
 #include "engine/support/containers.h"
 #include "engine/transform/caches.h"
 
@@ -16,7 +17,7 @@ using Kind = Statement::Kind;
 using Statements = std::vector<Statement>;
 
 // Unrolling keeps a small buffer in registers, but a long loop only swells the code.
-constexpr std::int64_t kLongestUnrolled = 64;
+constexpr std::int64_t kLongestUnrolled = 128;
 
 void append(Statements& statements, Statements more) {
   std::ranges::move(more, std::back_inserter(statements));
@@ -48,13 +49,11 @@ class NestBuilder {
           unsynchronized.push_back(tensor);
         if (each.memory == MemoryType::Local && each.compute_at == depth())
           statements.push_back({.kind = Kind::Allocate, .target = {tensor}});
-        if (starts_reduction(tensor))
-          append(statements, over_accumulators(tensor, depth(), &NestBuilder::initialize));
+        if (starts_reduction(tensor)) append(statements, initialize(tensor));
       }
       append(statements, node.is_loop() ? loop(node) : Statements{maker_.compute(node.tensors[0], indices_)});
       for (const TensorId tensor : node.tensors) {
-        if (starts_reduction(tensor))
-          append(statements, over_accumulators(tensor, depth(), &NestBuilder::combine));
+        if (starts_reduction(tensor)) append(statements, combine(tensor));
       }
     }
     // The next pass through the enclosing loop overwrites what slower threads may still be reading.
@@ -80,6 +79,7 @@ class NestBuilder {
   }
 
   Statements loop(const LoopNode& node) {
+    if (graph_[node.tensors[0]].op.works_on_rows()) return over_rows(node.tensors[0]);
     const Index extent = algebra_.size(model_.extent(node));
     if (node.parallel == ParallelType::Vectorize && extent != 1) return vector_loop(node, extent);
     return open_loop(node.axes.back(), node.parallel, extent, [&] { return level(node.children); });
@@ -145,44 +145,61 @@ class NestBuilder {
     return first != loop.end() && first - loop.begin() == depth();
   }
 
-  /// Loops over the accumulators that lie inside the tensor's first reduction loop.
-  Statements over_accumulators(TensorId tensor, int from, Statements (NestBuilder::*each)(const Access&)) {
-    if (from == length(graph_[tensor].loop))
-      return (this->*each)(indexer_.own_element(tensor, indexer_.locate(tensor, indices_)));
-    const LoopAxis loop = graph_[tensor].loop[from];
-    const bool has_elements = graph_[loop.axis].kind == AxisKind::Iteration;
-    const Index extent = has_elements ? algebra_.size(model_.sharing.extent(loop.axis)) : 1;
-    return open_loop(loop.axis, loop.parallel, extent,
-                     [&] { return over_accumulators(tensor, from + 1, each); });
+  /// The accumulators that lie inside the tensor's first reduction loop. They are the innermost part of its
+  /// buffer, so they are adjacent: this gives the first, and how many there are.
+  std::pair<Access, std::int64_t> accumulators(TensorId tensor) {
+    const Buffer& buffer = kernel_.buffers.at(tensor);
+    std::int64_t count = 1;
+    for (int each = 0; each < length(buffer.loops); ++each) {
+      if (buffer.loops[each] >= depth()) count *= buffer.capacities[each];
+    }
+    std::vector<Index> indices = indices_;
+    indices.resize(graph_[tensor].loop.size());
+    return {indexer_.own_element(tensor, indexer_.locate(tensor, indices)), count};
   }
 
-  Statements initialize(const Access& accumulator) {
-    return {{.kind = Kind::Initialize, .target = accumulator}};
+  Statements initialize(TensorId tensor) {
+    const auto [first, count] = accumulators(tensor);
+    if (count == 1) return {{.kind = Kind::Initialize, .target = first}};
+    const AxisId innermost = graph_[tensor].loop[kernel_.buffers.at(tensor).loops.back()].axis;
+    return open_loop(innermost, ParallelType::Unroll, count, [&] {
+      return Statements{{.kind = Kind::Initialize, .target = {tensor, first.offset + indices_.back()}}};
+    });
   }
 
-  Statements combine(const Access& accumulator) {
+  Statements combine(TensorId tensor) {
     std::vector<ParallelType> reduced;
-    for (const LoopAxis loop : graph_[accumulator.tensor].loop) {
+    for (const LoopAxis loop : graph_[tensor].loop) {
       if (graph_[loop.axis].is_reduction() && model_.is_parallel(loop)) reduced.push_back(loop.parallel);
     }
-    Statement in_block{
-        .kind = Kind::BlockReduce, .target = accumulator, .threads = indexer_.team(kThreadIndices, reduced)};
-    const auto [x, y, z] = kernel_.launch.block;
-    in_block.by_shuffles = in_block.threads.size == x && contains(reduced, ParallelType::TIDx) &&
-                           x * y * z % kWarpSize == 0 &&
-                           (x % kWarpSize == 0 || std::has_single_bit(static_cast<unsigned>(x)));
-    Statements statements;
-    if (in_block.threads.size != 1) statements.push_back(in_block);
-    Team blocks = indexer_.team(kBlockIndices, reduced);
-    if (blocks.size == 1) return statements;
-    // Blocks do not wait for each other, so each pass through the enclosing loops needs a workspace of its
-    // own.
-    blocks.number = blocks.number * passes_ + pass_;
-    blocks.teams = blocks.teams * passes_;
-    statements.push_back(
-        {.kind = Kind::GridReduce, .target = accumulator, .threads = in_block.threads, .blocks = blocks});
-    if (in_block.threads.size != 1) statements.push_back(in_block);
-    return statements;
+    const auto [first, count] = accumulators(tensor);
+    Statement reduce{.kind = Kind::BlockReduce,
+                     .target = first,
+                     .extent = count,
+                     .threads = indexer_.team(kThreadIndices, reduced)};
+    if (Team blocks = indexer_.team(kBlockIndices, reduced); blocks.size != 1) {
+      // A block may run ahead of the one that reads its values, so each pass through the enclosing loops
+      // needs a workspace of its own.
+      blocks.number = blocks.number * passes_ + pass_;
+      blocks.teams = blocks.teams * passes_;
+      reduce.kind = Kind::GridReduce;
+      reduce.blocks = blocks;
+    } else if (reduce.threads.size == 1) {
+      return {};
+    }
+    reduce.teamwork = plan_reduction(kernel_, reduce, algebra_.atoms());
+    return {reduce};
+  }
+
+  /// Opens the tensor's remaining loops, but for those along its op's row.
+  Statements over_rows(TensorId tensor) {
+    if (depth() == length(graph_[tensor].loop)) return {maker_.row(tensor, indices_)};
+    const LoopAxis loop = graph_[tensor].loop[depth()];
+    const bool is_skipped =
+        graph_[loop.axis].is_broadcast() || contains(axes_of_row(graph_, tensor), loop.axis);
+    return open_loop(loop.axis, loop.parallel,
+                     is_skipped ? 1 : algebra_.size(model_.sharing.extent(loop.axis)),
+                     [&] { return over_rows(tensor); });
   }
 
   const LoopModel& model_;

@@ -8,8 +8,12 @@
 #include "engine/ir/printer.h"
 #include "engine/lower/allocation.h"
 #include "engine/lower/loop_nest.h"
+#include "engine/lower/padding.h"
 #include "engine/lower/predicates.h"
+#include "engine/lower/rows.h"
+#include "engine/lower/teamwork.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 
 namespace fusestep {
 namespace {
@@ -82,54 +86,89 @@ void record_buffers(const Kernel& kernel, const Recorder& recorder) {
   }
 }
 
+std::string block_reduction_text(const Statement& reduce, const std::string& name) {
+  const std::int64_t threads = *reduce.threads.size.constant();
+  const std::int64_t values = *reduce.extent.constant();
+  const int lanes = reduce.teamwork.lanes;
+  return fmt::format("{} threads combine their parts of {}{} {}", threads, name,
+                     values == 1 ? "" : fmt::format(", {} values each,", values),
+                     lanes == threads ? "by warp shuffles"
+                     : lanes == 1     ? "through shared memory"
+                                      : "by warp shuffles, and then through shared memory");
+}
+
+std::string row_text(const Graph& graph, const Statement& row) {
+  const Tensor& tensor = graph[row.target.tensor];
+  const Teamwork& plan = row.teamwork;
+  std::string how = fmt::format("by a scan of {} at a time in each thread", counted(plan.chunk, "element"));
+  if (tensor.op.kind == OpKind::Argsort) {
+    how = plan.workspace_bytes == 0
+              ? "by a bitonic sort in shared memory"
+              : "by a bitonic sort in a global workspace, since it is too long for shared memory";
+  } else if (tensor.op.kind == OpKind::Scatter) {
+    how = plan.chunk == 0 ? "with each thread copying its own elements and then looking for their indices"
+                          : fmt::format("by electing the last writers of {} elements at a time", plan.chunk);
+  }
+  return fmt::format("each row of {} is made by {}, {}", tensor.name,
+                     counted(*row.threads.size.constant(), "thread"), how);
+}
+
 void record_statements(const Graph& graph, const std::vector<Statement>& body, const Recorder& recorder) {
+  using enum Statement::Kind;
   for (const Statement& statement : body) {
     record_statements(graph, statement.body, recorder);
     const TensorId tensor = statement.target.tensor;
     if (!tensor.valid()) continue;
     const std::string& name = graph[tensor].name;
-    if (statement.needs_conditions && !statement.conditions.empty()) {
-      recorder.add(
-          graph, "predicate",
-          fmt::format("{} runs under {} test{}, since the loops pass elements that do not exist or that "
-                      "another thread writes",
-                      name, statement.conditions.size(), statement.conditions.size() == 1 ? "" : "s"),
-          tensor);
+    const auto record = [&](std::string action, std::string reason) {
+      recorder.add(graph, std::move(action), std::move(reason), tensor);
+    };
+    if (!statement.needed.empty()) {
+      record("predicate",
+             fmt::format("{} runs under {}, since the loops pass elements that do not exist or that "
+                         "another thread writes",
+                         name, counted(length(statement.needed), "test")));
     }
-    if (statement.kind == Statement::Kind::VectorCopy) {
-      recorder.add(
-          graph, "vector access",
-          fmt::format("{} moves {} elements at once: they are adjacent, aligned and under one predicate",
-                      name, *statement.extent.constant()),
-          tensor);
-    } else if (statement.kind == Statement::Kind::Barrier) {
-      recorder.add(graph, "barrier",
-                   fmt::format("threads read elements of {} that other threads write", name), tensor);
-    } else if (statement.kind == Statement::Kind::BlockReduce) {
-      recorder.add(
-          graph, "block reduction",
-          fmt::format("{} threads combine their parts of {} by {}", *statement.threads.size.constant(), name,
-                      statement.by_shuffles ? "warp shuffles" : "a tree in shared memory"),
-          tensor);
-    } else if (statement.kind == Statement::Kind::GridReduce) {
-      recorder.add(
-          graph, "grid reduction",
-          fmt::format("each block writes its part of {} to a workspace, and the last block combines them",
-                      name),
-          tensor);
+    if (statement.kind == VectorCopy) {
+      record("vector access",
+             fmt::format("{} moves {} elements at once: they are adjacent, aligned and under one predicate",
+                         name, *statement.extent.constant()));
+    }
+    if (statement.kind == Barrier)
+      record("barrier", fmt::format("threads read elements of {} that other threads write", name));
+    if (statement.kind == Row) record("row op", row_text(graph, statement));
+    if ((statement.kind == BlockReduce || statement.kind == GridReduce) && statement.threads.size != 1)
+      record("block reduction", block_reduction_text(statement, name));
+    if (statement.kind == GridReduce) {
+      record("grid reduction",
+             fmt::format("blocks pass their parts of {} through a workspace, in groups of up "
+                         "to {}, until the last block has combined them all",
+                         name, statement.teamwork.fan_in));
     }
   }
 }
 
+void record_padding(const Graph& graph, const Padding& padding, const Recorder& recorder) {
+  recorder.add(
+      graph, "pad",
+      fmt::format("{} leaves a gap of {} after every {} elements, so that a warp needs {} passes through "
+                  "the banks of shared memory and not {}",
+                  graph[padding.tensor].name, padding.gap, padding.row, padding.passes_after,
+                  padding.passes_before),
+      padding.tensor);
+}
+
 }  // namespace
 
-Kernel lower(Schedule schedule, std::string name, GuardedSizes& sizes, Trace& trace) {
+Kernel lower(Schedule schedule, std::string name, GuardedSizes& sizes, Trace& trace,
+             std::int64_t shared_limit) {
   const Trace::Scope scope =
       trace.open({.stage = Stage::Lower,
                   .action = "lower",
                   .reason = "the schedule becomes loops, buffers, indices and predicates",
                   .version = schedule.version()});
   const Recorder recorder(trace, schedule);
+  validate_rows(schedule.graph());
   Trace copies;
   add_working_copies({schedule, copies});
   Kernel kernel{.graph = schedule.graph()};
@@ -156,13 +195,15 @@ Kernel lower(Schedule schedule, std::string name, GuardedSizes& sizes, Trace& tr
 
   IndexAlgebra algebra(sizes, widest_vector(model));
   Indexer indexer(model, shape, kernel.buffers, algebra);
-  StatementMaker maker(model, kernel, last_block_only, indexer, algebra, sizes);
+  StatementMaker maker(model, kernel, last_block_only, indexer, algebra, sizes, shared_limit);
   kernel.body = build_loop_nest(model, kernel, indexer, algebra, maker);
+  for (const Padding& padding : pad_shared_buffers(kernel, algebra, shared_limit - 2 * kMostScratchBytes))
+    record_padding(graph, padding, recorder);
   kernel.atoms = algebra.atoms();
   record_statements(graph, kernel.body, recorder);
 
   place_predicates(kernel);
-  plan_memory(kernel);
+  plan_memory(kernel, shared_limit);
   return kernel;
 }
 

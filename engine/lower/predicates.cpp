@@ -50,6 +50,7 @@ class Placer {
         statement.body = place(std::move(statement.body), std::move(inside));
       }
       statement.conditions.clear();
+      statement.needed.clear();
       const bool continues_if =
           !placed.empty() && placed.back().kind == Kind::If && placed.back().conditions == own;
       if (!own.empty() && !continues_if) placed.push_back({.kind = Kind::If, .conditions = own});
@@ -64,8 +65,7 @@ class Placer {
  private:
   [[nodiscard]] Summary summarize(const Statement& statement) const {
     if (statement.kind == Kind::Allocate) return {};
-    if (statement.kind != Kind::Loop)
-      return {statement.conditions, statement.needs_conditions ? statement.conditions : Conditions()};
+    if (statement.kind != Kind::Loop) return {statement.conditions, statement.needed};
     Summary summary;
     for (const Statement& inner : statement.body) summary.add(summarize(inner));
     if (summary.allowed) {

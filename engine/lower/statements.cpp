@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "engine/ir/printer.h"
+#include "engine/lower/rows.h"
+#include "engine/lower/teamwork.h"
 #include "engine/support/containers.h"
 #include "engine/transform/caches.h"
 
@@ -41,23 +44,97 @@ Statement StatementMaker::compute(TensorId tensor, const std::vector<Index>& loo
   }
   if (graph_[tensor].op.kind == OpKind::Reduce) {
     statement.kind = Statement::Kind::Accumulate;
-    statement.needs_conditions = true;  // Loading zeros would not do: exp(0) is 1.
     append(statement.conditions, position.first_repeat_of_term);
+    statement.needed = position.bounds_of_term;  // Loading zeros would not do: exp(0) is 1.
+    append(statement.needed, position.first_repeat_of_term);
   }
   if (graph_[tensor].memory != MemoryType::Local) add_one_writer(statement, position);
-  statement.needs_conditions |= !is_harmless_anywhere(statement.target);
-  for (const Source& source : statement.sources) {
-    if (const auto* access = std::get_if<Access>(&source.value))
-      statement.needs_conditions |= !is_harmless_anywhere(*access);
+  const bool reads_harmlessly = std::ranges::all_of(statement.sources, [&](const Source& source) {
+    const auto* access = std::get_if<Access>(&source.value);
+    return access == nullptr || is_harmless_anywhere(*access);
+  });
+  if (reads_harmlessly && can_fill(statement.target)) {
+    // Writing a whole tile, past the tensor's edge too, spares its readers their tests.
+    statement.conditions.clear();
+    filled_.insert(tensor);
+  } else if (!reads_harmlessly || !is_harmless_anywhere(statement.target)) {
+    statement.needed = statement.conditions;
   }
   return statement;
 }
 
-bool StatementMaker::is_harmless_anywhere(const Access& access) const {
-  if (graph_[access.tensor].memory != MemoryType::Local) return false;
-  const Buffer& buffer = kernel_.buffers.at(access.tensor);
+Statement StatementMaker::row(TensorId tensor, const std::vector<Index>& loops) {
+  const Op& op = graph_[tensor].op;
+  const std::vector<AxisId> along = axes_of_row(graph_, tensor);
+  std::vector<ParallelType> members;
+  for (const LoopAxis loop : graph_[tensor].loop) {
+    if (contains(along, loop.axis) && model_.is_parallel(loop)) members.push_back(loop.parallel);
+  }
+  const Position position = indexer_.locate(tensor, loops);
+  Statement row{.kind = Statement::Kind::Row,
+                .target = {tensor},
+                .conditions = position.bounds,
+                .extent = algebra_.size(graph_[along[0]].extent),
+                .threads = indexer_.team(kThreadIndices, members),
+                .blocks = indexer_.team(kBlockIndices, {})};
+  std::erase(row.conditions, Condition{0, Condition::Relation::Less, row.extent});
+  add_one_writer(row, position);
+
+  // Even a row of one element has a variable, since a scatter may write to it several times.
+  const Index variable = algebra_.loop_variable(along[0], row.extent == 1 ? 2 : row.extent);
+  row.variable = variable.terms.at(0).atoms.at(0);
+  std::vector<Index> indices;
+  for (const AxisId axis : graph_[tensor].root)
+    indices.push_back(graph_[axis].is_broadcast() ? 0 : position.indices.at(axis));
+  indices[op.dims[0]] = variable;
+  const auto element = [&](TensorId of) {
+    const std::vector<Index> own(indices.begin(), indices.begin() + rank_of(graph_, of));
+    return Access{of, indexer_.global_offset(of, own)};
+  };
+  row.target = element(tensor);
+  for (const Operand& operand : op.operands) {
+    const auto* scalar = std::get_if<Scalar>(&operand);
+    row.sources.push_back(scalar != nullptr ? Source{*scalar} : Source{element(std::get<TensorId>(operand))});
+  }
+  row.sources[0].when = std::exchange(row.conditions, {});  // Every thread must reach the barriers.
+  if (op.kind == OpKind::Scatter) add_writes(row, indices);
+  row.teamwork = plan_row(kernel_, row, algebra_.atoms(), sizes_, shared_limit_);
+  return row;
+}
+
+// The index may be smaller than the result in the other dimensions; rows beyond it are only copied.
+void StatementMaker::add_writes(Statement& scatter, const std::vector<Index>& indices) {
+  const Op& op = graph_[scatter.target.tensor].op;
+  const std::vector<Scalar> shape = shape_of(graph_, std::get<TensorId>(op.operands[1]));
+  const std::vector<Scalar> whole = shape_of(graph_, scatter.target.tensor);
+  Source writes{algebra_.size(shape[op.dims[0]])};
+  for (int dim = 0; dim < length(shape); ++dim) {
+    if (dim == op.dims[0] || shape[dim] == whole[dim]) continue;
+    if (const auto inside = algebra_.less(indices[dim], algebra_.size(shape[dim])))
+      writes.when.push_back(*inside);
+  }
+  scatter.sources.push_back(std::move(writes));
+}
+
+bool StatementMaker::is_in_buffer(const Access& access) const {
   const Interval range = algebra_.range(access.offset);
-  return range.low >= 0 && range.high < static_cast<double>(buffer.elements);
+  return range.low >= 0 && range.high < static_cast<double>(kernel_.buffers.at(access.tensor).elements);
+}
+
+bool StatementMaker::is_harmless_anywhere(const Access& access) const {
+  return (graph_[access.tensor].memory == MemoryType::Local || filled_.contains(access.tensor)) &&
+         is_in_buffer(access);
+}
+
+// The loops must pass each element of the buffer once, each in one thread.
+bool StatementMaker::can_fill(const Access& target) const {
+  const Tensor& tensor = graph_[target.tensor];
+  if (tensor.memory != MemoryType::Shared || !idle_threads(target.tensor).empty()) return false;
+  return std::ranges::all_of(kernel_.buffers.at(target.tensor).loops, [&](int index) {
+    const LoopAxis loop = tensor.loop[index];
+    const std::int64_t steps = model_.sharing.extent(loop.axis).integer().value_or(0);
+    return is_thread_index(loop.parallel) ? indexer_.launch_extent(loop.parallel) == steps : steps > 0;
+  });
 }
 
 void StatementMaker::add_sources(Statement& statement, const Position& position) {
@@ -152,8 +229,9 @@ Statement StatementMaker::vectorize(Statement copy, AxisId axis, const Index& la
   }
   const AtomId variable = lane.terms.at(0).atoms.at(0);
   const Atoms& atoms = algebra_.atoms();
-  for (const Condition& condition : copy.conditions) {
-    if (!atoms.depends_on(condition.left, variable)) continue;
+  const auto tests_lane = [&](const Condition& each) { return atoms.depends_on(each.left, variable); };
+  std::erase_if(copy.conditions, tests_lane);
+  if (std::ranges::any_of(copy.needed, tests_lane)) {
     throw refuse(fmt::format("the vector width {} does not divide the extent that it is split from, so the "
                              "last vector would reach past the end",
                              width),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "engine/lower/indexing.h"
 #include "engine/lower/validate.h"
 
@@ -9,17 +11,21 @@ namespace fusestep {
 class StatementMaker {
  public:
   StatementMaker(const LoopModel& model, const Kernel& kernel, const LastBlockOnly& last_block_only,
-                 Indexer& indexer, IndexAlgebra& algebra, GuardedSizes& sizes)
+                 Indexer& indexer, IndexAlgebra& algebra, GuardedSizes& sizes, std::int64_t shared_limit)
       : model_(model),
         graph_(model.graph),
         kernel_(kernel),
         last_block_only_(last_block_only),
         indexer_(indexer),
         algebra_(algebra),
-        sizes_(sizes) {}
+        sizes_(sizes),
+        shared_limit_(shared_limit) {}
 
   /// A Compute or an Accumulate. `loops` has an index for each of the tensor's loop axes.
   Statement compute(TensorId tensor, const std::vector<Index>& loops);
+
+  /// A Row. The loops along the row have index 0 in `loops`.
+  Statement row(TensorId tensor, const std::vector<Index>& loops);
 
   /// Turns a copy in a loop over `lane` into one access. Throws bad input unless the lanes are adjacent,
   /// aligned and under one predicate.
@@ -33,7 +39,10 @@ class StatementMaker {
   void add_sources(Statement& statement, const Position& position);
   void add_lookup(Statement& statement, const Position& position);
   void add_one_writer(Statement& statement, const Position& position);
+  void add_writes(Statement& scatter, const std::vector<Index>& indices);
+  [[nodiscard]] bool is_in_buffer(const Access& access) const;
   [[nodiscard]] bool is_harmless_anywhere(const Access& access) const;
+  [[nodiscard]] bool can_fill(const Access& target) const;
 
   const LoopModel& model_;
   const Graph& graph_;
@@ -42,6 +51,8 @@ class StatementMaker {
   Indexer& indexer_;
   IndexAlgebra& algebra_;
   GuardedSizes& sizes_;
+  std::int64_t shared_limit_;
+  std::set<TensorId> filled_;  // Shared buffers of which every element is written, in range or not.
 };
 
 }  // namespace fusestep

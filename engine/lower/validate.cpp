@@ -99,6 +99,18 @@ void require_whole_enough(const LoopModel& model, TensorId tensor) {
   }
 }
 
+/// Only an accumulator holds a count and a mean; any copy of it holds just the result.
+void require_welford_states(const Graph& graph, TensorId tensor) {
+  if (graph[tensor].op.function != &kWelfordMerge) return;
+  const Tensor& partial = graph[producers(graph[tensor]).at(0)];
+  if (is_welford(partial.op)) return;
+  throw bad_input(
+      fmt::format("{} combines the counts, means and sums of a Welford reduction, but {} is a copy "
+                  "that holds only the sums",
+                  graph[tensor].name, partial.name),
+      partial.position, "leave the result of rfactor in registers, with no cache after it");
+}
+
 std::vector<ParallelType> last_block_dimensions(const LoopModel& model, const LastBlockOnly& known,
                                                 TensorId tensor) {
   const Graph& graph = model.graph;
@@ -156,6 +168,7 @@ LastBlockOnly validate(const LoopModel& model) {
     if (graph[tensor].is_input()) continue;
     require_distinct_bindings(graph, tensor);
     require_whole_enough(model, tensor);
+    require_welford_states(graph, tensor);
     for (const TensorId consumer : model.flow.consumers[tensor]) require_visible(model, tensor, consumer);
     last_block_only[tensor] = last_block_dimensions(model, last_block_only, tensor);
   }

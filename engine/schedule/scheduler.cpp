@@ -8,17 +8,31 @@
 namespace fusestep {
 
 // Each is defined in the file of its name.
+extern const Scheduler kView;
 extern const Scheduler kTranspose;
 extern const Scheduler kPointwise;
 extern const Scheduler kReduction;
 extern const Scheduler kInnerPersistent;
 extern const Scheduler kOuterPersistent;
 extern const Scheduler kInnerOuterPersistent;
+extern const Scheduler kMatmul;
+extern const Scheduler kScan;  // These three are in rows.cpp.
+extern const Scheduler kSort;
+extern const Scheduler kScatter;
 
 namespace {
 
-constexpr std::array kSchedulers = {&kTranspose,       &kPointwise,       &kReduction,
-                                    &kInnerPersistent, &kOuterPersistent, &kInnerOuterPersistent};
+constexpr std::array kSchedulers = {&kView,
+                                    &kTranspose,
+                                    &kPointwise,
+                                    &kReduction,
+                                    &kInnerPersistent,
+                                    &kOuterPersistent,
+                                    &kInnerOuterPersistent,
+                                    &kMatmul,
+                                    &kScan,
+                                    &kSort,
+                                    &kScatter};
 
 }  // namespace
 
@@ -42,9 +56,11 @@ Acceptance offer(const Graph& group, GuardedSizes& sizes, const Target& target, 
     if (only != nullptr && scheduler != only) continue;
     const Planning planning{group, frame != nullptr ? *frame : no_frame,
                             acceptance.scheduler == nullptr ? sizes : unguarded, target};
-    const Verdict& verdict = acceptance.verdicts.emplace_back(
+    Verdict& verdict = acceptance.verdicts.emplace_back(
         scheduler->name, scheduler->needs_frame && frame == nullptr ? std::get<Objection>(found)
                                                                     : scheduler->objection(planning));
+    if (only != nullptr && verdict.objection && verdict.objection->kind == Objection::Kind::NoGain)
+      verdict.objection.reset();
     if (!verdict.objection && acceptance.scheduler == nullptr) acceptance.scheduler = scheduler;
   }
   return acceptance;

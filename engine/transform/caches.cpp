@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "engine/ir/extents.h"
 #include "engine/ir/inference.h"
@@ -129,6 +130,8 @@ TensorId insert_producer(Schedule& schedule, TensorId tensor, Tensor producer, T
   producer.compute_at = 0;
   producer.memory = MemoryType::Local;
   producer.layout = {};
+  // An output that overwrites an input has that input's strides, and names it in `argument`.
+  consumer.op.argument = std::exchange(producer.op.argument, -1);
   const TensorId added = schedule.add_tensor(std::move(producer));
   Tensor& edited = schedule.edit(tensor);
   edited.op = std::move(consumer.op);
@@ -211,6 +214,27 @@ TensorId cache_after(Scheduling to, TensorId tensor, const std::string& name, st
   return cache;
 }
 
+TensorId cache_operand(Scheduling to, TensorId consumer, int slot, const std::string& name, bool widen,
+                       std::string_view why) {
+  const Graph& graph = to.graph();
+  const TensorId tensor = std::get<TensorId>(graph[consumer].op.operands[slot]);
+  Tensor copy = copy_of(to.schedule, tensor, false);
+  copy.name = free_name(graph, name, graph[tensor].name + "_load");
+  if (widen && is_narrow_float(copy.type)) {
+    copy.type = computed_type(copy.type);
+    copy.op.function = &elementwise("cast");
+    copy.op.label = "cast";
+  }
+  const TensorId cache = to.schedule.add_tensor(std::move(copy));
+  to.schedule.edit(consumer).op.operands[slot] = cache;
+  to.record("cache after",
+            because(fmt::format("{} is a copy of {} for {} to read", graph[cache].name, graph[tensor].name,
+                                graph[consumer].name),
+                    why),
+            {cache, tensor});
+  return cache;
+}
+
 TensorId cache_before(Scheduling to, TensorId tensor, const std::string& name, std::string_view why) {
   const Graph& graph = to.graph();
   if (graph[tensor].is_input()) {
@@ -245,6 +269,7 @@ TensorId cache_fork(Scheduling to, TensorId tensor, const std::string& name) {
   copy.name = free_name(graph, name, graph[tensor].name + "_out");
   copy.memory = MemoryType::Global;
   copy.layout = graph[tensor].layout;
+  copy.op.argument = graph[tensor].op.argument;
   const TensorId fork = to.schedule.add_tensor(std::move(copy));
   to.schedule.edit_loops(tensor).memory = MemoryType::Local;
   to.schedule.replace_output(tensor, fork);
@@ -264,6 +289,7 @@ TensorId rfactor(Scheduling to, TensorId tensor, const std::vector<int>& axes, c
   DomainCopy partial_domains(to.schedule);
   Tensor rest{.op = whole.op};
   rest.op.dims.clear();
+  if (is_welford(whole.op)) rest.op.function = &kWelfordMerge;
   for (const LoopAxis loop : whole.loop) {
     if (!contains(factored, loop.axis)) rest.loop.push_back(loop);
     if (!graph[loop.axis].is_reduction()) continue;

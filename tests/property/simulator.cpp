@@ -102,6 +102,10 @@ class Simulator {
     return (excess < 0) == (condition.relation == Condition::Relation::Less);
   }
 
+  [[nodiscard]] bool holds(const std::vector<Condition>& conditions, const Thread& thread) const {
+    return std::ranges::all_of(conditions, [&](const Condition& each) { return holds(each, thread); });
+  }
+
   void complain(std::string_view what, TensorId tensor, std::int64_t offset) {
     if (result_.problem.empty())
       result_.problem = fmt::format("{} at {}[{}]", what, graph_[tensor].name, offset);
@@ -147,8 +151,7 @@ class Simulator {
     const bool passes_one_on = is_copy(graph_, tensor) || op.kind == OpKind::Pad || op.kind == OpKind::Cat;
     Hash hash = std::hash<std::string>()(op.label);
     for (const Source& source : statement.sources) {
-      if (!std::ranges::all_of(source.when, [&](const Condition& each) { return holds(each, thread); }))
-        continue;
+      if (!holds(source.when, thread)) continue;
       hash = passes_one_on ? read(source, thread) : mix(hash, read(source, thread));
       if (passes_one_on) break;
     }
@@ -173,16 +176,37 @@ class Simulator {
       return std::pair(across_blocks ? value(statement.blocks.number, thread) : thread.block,
                        value(statement.threads.number, thread));
     };
-    std::map<std::pair<std::int64_t, std::int64_t>, Hash> sums;
-    for (Thread* thread : threads) {
-      if (!across_blocks || value(statement.threads.rank, *thread) == 0)
-        sums[team_of(*thread)] += read(statement.target, *thread);
-    }
     const Index blocks_after = statement.blocks.size - statement.blocks.rank - 1;
-    for (Thread* thread : threads) {
-      const bool gets_it = !across_blocks || value(statement.threads.rank + blocks_after, *thread) == 0;
-      written(statement.target, *thread) = gets_it ? sums[team_of(*thread)] : 0;
+    for (std::int64_t each = 0; each < *statement.extent.constant(); ++each) {
+      const Access accumulator{statement.target.tensor, statement.target.offset + each};
+      std::map<std::pair<std::int64_t, std::int64_t>, Hash> sums;
+      for (Thread* thread : threads) sums[team_of(*thread)] += read(accumulator, *thread);
+      for (Thread* thread : threads)
+        written(accumulator, *thread) =
+            value(blocks_after, *thread) == 0 ? sums[team_of(*thread)] : kUnwritten;
     }
+  }
+
+  /// The team's first thread stands for all, and each element depends on the whole of its operands' rows.
+  void apply_to_row(const Statement& row, Thread& thread) {
+    if (value(row.threads.rank, thread) != 0 || !holds(row.sources[0].when, thread)) return;
+    const auto steps_of = [&](int slot) -> std::int64_t {
+      if (slot == 0) return value(row.extent, thread);
+      const Source& writes = row.sources.back();
+      return holds(writes.when, thread) ? value(std::get<Index>(writes.value), thread) : 0;
+    };
+    std::int64_t& step = known_[row.variable];
+    Hash hash = 0;
+    for (int slot = 0; slot < length(graph_[row.target.tensor].op.operands); ++slot) {
+      for (step = 0; step < steps_of(slot); ++step) hash = mix(hash, read(row.sources[slot], thread));
+    }
+    for (step = 0; step < steps_of(0); ++step) written(row.target, thread) = mix(hash, step);
+  }
+
+  void accumulate(const Statement& statement, Thread& thread) {
+    Hash term = read(statement.sources[0], thread);
+    if (statement.sources.size() == 2) term = mix(term, read(statement.sources[1], thread));
+    written(statement.target, thread) += term;
   }
 
   void execute_alone(const Statement& statement, Thread& thread) {
@@ -192,7 +216,8 @@ class Simulator {
         return thread.registers[tensor].assign(kernel_.buffers.at(tensor).elements, kUnwritten);
       case Kind::VectorCopy: return copy_vector(statement, thread);
       case Kind::Initialize: written(statement.target, thread) = 0; return;
-      case Kind::Accumulate: written(statement.target, thread) += read(statement.sources[0], thread); return;
+      case Kind::Accumulate: return accumulate(statement, thread);
+      case Kind::Row: return apply_to_row(statement, thread);
       default: return compute(statement, thread);
     }
   }

@@ -1,21 +1,78 @@
-// Each block publishes its value and leaves. Only the last block waits for the others, and then each of its
-// threads folds a share of their values, in a fixed order, so that results repeat.
-template <typename T, typename Fold>
-__device__ T grid_reduce(T value, T identity, Fold fold, volatile T* partials, int* arrivals, index_t block,
-                         index_t blocks, int rank, int threads) {
-  const bool is_last = block == blocks - 1;
-  if (rank == 0) partials[block] = value;
-  __threadfence();
+template <int Lanes, typename T>
+struct alignas(Lanes > 1 ? Lanes * sizeof(T) : alignof(T)) Packet {
+  T lanes[Lanes];
+};
+
+__device__ bool is_first_thread() { return threadIdx.x == 0 && threadIdx.y == 0 && threadIdx.z == 0; }
+
+// What the block has written is visible to whoever sees its arrival.
+__device__ void announce_arrival(int* counter) {
   __syncthreads();
-  if (threadIdx.x == 0 && threadIdx.y == 0 && threadIdx.z == 0) {
-    atomicAdd(arrivals, 1);
-    while (is_last && *static_cast<volatile int*>(arrivals) < blocks) {
+  if (is_first_thread()) {
+    __threadfence();
+    atomicAdd(counter, 1);
+  }
+}
+
+// Leaves the counter at zero, ready for the next launch.
+__device__ void await_arrivals(volatile int* counter, int count) {
+  if (is_first_thread()) {
+    while (*counter < count) {
     }
+    *counter = 0;
     __threadfence();
   }
   __syncthreads();
-  T share = identity;
-  for (index_t other = rank; is_last && other < blocks; other += threads)
-    share = fold(share, T(partials[other]));
-  return share;
+}
+
+// Folds each of N values over a team of threads in each of `blocks` blocks. The last block gets the results.
+//
+// The blocks form a tree, counted back from the last. In each group of `FanIn`, the block with the highest
+// index waits for the values of the others, which leave, and goes on to the next level. So no block waits for
+// one that starts after it, and the order of the terms is fixed. `set` numbers the independent sets of
+// blocks.
+template <int N, int Chunk, int FanIn, typename T, typename Fold, typename Members>
+__device__ void grid_reduce(T* values, T identity, Fold fold, Members team, void* scratch, void* workspace,
+                            int* counters, index_t block, index_t blocks, index_t set) {
+  constexpr int kLanes = 16 % sizeof(T) == 0 && N * sizeof(T) % 16 == 0 ? 16 / sizeof(T) : 1;
+  constexpr int kPackets = N / kLanes;
+  const index_t place = blocks - 1 - block;
+  const auto packets_of = [&](index_t other) {
+    return static_cast<Packet<kLanes, T>*>(workspace) +
+           ((long long)set * blocks + other) * (kPackets * Members::kTeams) + team.number;
+  };
+  counters += (long long)set * blocks;  // A group uses the counter of its second member.
+  block_reduce<N, Chunk>(values, fold, team, scratch);
+  // On this level the block is number `position` of `count`, which lie `stride` apart.
+  for (index_t position = place, count = blocks, stride = 1; count > 1;
+       position /= FanIn, count = (count - 1) / FanIn + 1, stride *= count > 1 ? FanIn : 1) {
+    if (position % FanIn != 0) {
+      if (team.rank == 0) {
+#pragma unroll(N <= 128 ? kPackets : 1)
+        for (int each = 0; each < kPackets; ++each) {
+          Packet<kLanes, T> packet;
+#pragma unroll
+          for (int lane = 0; lane < kLanes; ++lane) packet.lanes[lane] = values[each * kLanes + lane];
+          packets_of(place)[each * Members::kTeams] = packet;
+        }
+      }
+      return announce_arrival(counters + place - (position % FanIn - 1) * stride);
+    }
+    const int members = count - position < FanIn ? count - position : FanIn;
+    if (members == 1) continue;
+    await_arrivals(counters + place + stride, members - 1);
+#pragma unroll(N <= 128 ? N : 1)
+    for (int each = 0; each < N; ++each) values[each] = team.rank == 0 ? values[each] : identity;
+#pragma unroll(N <= 16 ? 4 : N <= 32 ? 2 : 1)
+    for (int member = 1 + team.rank; member < members; member += Members::kThreads) {
+#pragma unroll(N <= 128 ? kPackets : 1)
+      for (int each = 0; each < kPackets; ++each) {
+        const Packet<kLanes, T> packet = packets_of(place + member * stride)[each * Members::kTeams];
+#pragma unroll
+        for (int lane = 0; lane < kLanes; ++lane)
+          values[each * kLanes + lane] = fold(values[each * kLanes + lane], packet.lanes[lane]);
+      }
+    }
+    block_reduce<N, Chunk>(values, fold, team, scratch);
+  }
 }

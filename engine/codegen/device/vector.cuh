@@ -14,11 +14,11 @@ __device__ void load_vector(T* registers, const T* memory, int stride = 1) {
 #pragma unroll
   for (int lane = 0; lane < N; ++lane) registers[lane * stride] = lanes[lane];
 }
-template <int N, typename T>
-__device__ void store_vector(T* memory, const T* registers, int stride = 1) {
+template <int N, typename T, typename Register>
+__device__ void store_vector(T* memory, const Register* registers, int stride = 1) {
   T lanes[N];
 #pragma unroll
-  for (int lane = 0; lane < N; ++lane) lanes[lane] = registers[lane * stride];
+  for (int lane = 0; lane < N; ++lane) lanes[lane] = T(registers[lane * stride]);
   typename Word<N * sizeof(T)>::type word;
   memcpy(&word, lanes, sizeof(word));
   *reinterpret_cast<decltype(word)*>(memory) = word;

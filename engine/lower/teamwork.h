@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/lower/kernel.h"
+
+/// Plans the statements in which threads work together, and which become calls of device helpers. Each
+/// function takes a statement that has its target, its extent and its teams.
+namespace fusestep {
+
+/// Scratch space stays within this, but for a sort's and a scatter's, and for one value of each thread.
+constexpr std::int64_t kMostScratchBytes = 16 * 1024;
+
+/// For a BlockReduce or a GridReduce.
+Teamwork plan_reduction(const Kernel& kernel, const Statement& reduce, const Atoms& atoms);
+
+/// For a Row. A sort that fits in `shared_limit` bytes runs in shared memory.
+Teamwork plan_row(const Kernel& kernel, const Statement& row, const Atoms& atoms, GuardedSizes& sizes,
+                  std::int64_t shared_limit);
+
+}  // namespace fusestep

@@ -1,0 +1,1 @@
+fusestep_test(kernels SOURCES kernels_test.cpp USES fusestep_pipeline)
