@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(fusestep arguments.cpp cuda_command.cpp ir_command.cpp main.cpp output.cpp run_command.cpp
+add_executable(fusestep arguments.cpp bench_command.cpp cuda_command.cpp ir_command.cpp main.cpp output.cpp run_command.cpp
                         segments_command.cpp trace_command.cpp)
 target_link_libraries(fusestep PRIVATE fusestep_pipeline CLI11::CLI11)
 target_precompile_headers(fusestep REUSE_FROM fusestep_support)

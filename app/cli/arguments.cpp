@@ -12,7 +12,7 @@
 namespace fusestep::cli {
 namespace {
 
-constexpr std::string_view kPlannedCommands[] = {"launch", "bench", "batch", "reduce", "diff", "report"};
+constexpr std::string_view kPlannedCommands[] = {"launch", "batch", "reduce", "diff", "report"};
 constexpr std::string_view kPlannedFlags[] = {"--profile", "--shrink"};
 
 constexpr const char* kFileHelp = "A repro script, a saved run, or - for standard input";
@@ -54,6 +54,30 @@ void add_choice(CLI::App& command, const std::string& flag, std::string& value,
       ->option_text(fmt::format("{} (default {})", fmt::join(choices, "|"), value));
 }
 
+void add_overrides(CLI::App& command, Options& options) {
+  const auto add = [&](const std::string& flag, const std::string& form, const std::string& help) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            flag,
+            [&options, flag](const std::vector<std::string>& values) {
+              for (const std::string& value : values) add_override(options.overrides, flag, value);
+            },
+            help)
+        ->option_text(form)
+        ->allow_extra_args(false)
+        ->group("OVERRIDES");
+  };
+  std::vector<std::string> targets;
+  for (const Target& target : known_targets()) targets.push_back(target.name);
+  add("--target", "NAME",
+      fmt::format("Plan for {} (default: the GPU that is used, else {})", fmt::join(targets, ", "),
+                  Target().name));
+  add("--cut", "T", "Store T, and leave its readers to other kernels");
+  add("--no-cut", "T", "Keep T in one kernel with its readers");
+  add("--scheduler", "SEG=NAME", "Give a segment, named by its number or a tensor in it, to this scheduler");
+  add("--set", "SEG:PARAM=VALUE", "Set one of a segment's parameters; `segments` lists them");
+}
+
 /// A command that opens FILE.
 CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help)->group("COMMANDS");
@@ -67,6 +91,7 @@ CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, 
           "Generates the inputs that have no file (default 0)")
       ->type_name("N");
   command.add_flag("--json", options.json, "Print one JSON object");
+  add_overrides(command, options);
   return command;
 }
 
@@ -79,6 +104,7 @@ void add_window_options(CLI::App& app, Options& options) {
   app.add_option("--size", options.size, "The window's size in pixels")->type_name("WxH");
   app.add_option("--screenshot", options.screenshot, "Wait for all work, save a picture and exit")
       ->type_name("X.png");
+  add_overrides(app, options);
 }
 
 void add_commands(CLI::App& app, Options& options) {
@@ -90,10 +116,30 @@ void add_commands(CLI::App& app, Options& options) {
       ->type_name("K=X.cu")
       ->allow_extra_args(false);
 
+  CLI::App& bench = add_command(app, options, "bench", "Time each kernel on the GPU");
+  add_choice(bench, "--device", options.device, {"auto", "gpu", "virtual"},
+             "Without a GPU, only bytes are counted");
+  bench.add_option("--repeats", options.repeats, "How many runs are timed")
+      ->check(CLI::Range(1, 10000))
+      ->option_text("N (default 30)");
+  bench.add_flag("--tune", options.tune, "Search the schedulers' parameters, and print the best as flags");
+
   CLI::App& ir = add_command(app, options, "ir", "Print the IR after a stage");
   add_choice(ir, "--stage", options.stage, {"graph", "concrete", "schedule", "kernel"}, "The stage");
 
-  add_command(app, options, "segments", "List the segments, and why each cut stands");
+  CLI::App& segments = add_command(app, options, "segments", "List the segments, and why each cut stands");
+  CLI::Option* exported =
+      segments.add_option("--export", options.exported, "Write this segment as a stand-alone script")
+          ->type_name("SEG");
+  exported->needs(segments.add_option("-o,--output", options.output, "Where to write it")
+                      ->type_name("X.py")
+                      ->needs(exported));
+  segments
+      .add_option("--export-inputs", options.exported_inputs,
+                  "Also write the values that it is given, as in<k>.npy")
+      ->type_name("DIR")
+      ->needs(exported);
+
   add_command(app, options, "trace", "List every step of the compiler with its reason");
 
   CLI::App& cuda = add_command(app, options, "cuda", "Print the generated code");
@@ -102,6 +148,7 @@ void add_commands(CLI::App& app, Options& options) {
 
   CLI::App& graph = add_command(app, options, "graph", "Draw a graph into a file");
   add_choice(graph, "--kind", options.kind, {"dataflow", "segments", "domains"}, "What to draw");
+  add_choice(graph, "--groups", options.groups, {"auto", "collapsed", "expanded"}, "How segments are drawn");
   graph.add_option("--tensor", options.tensor, "The tensor to light up, or whose domains to draw")
       ->type_name("T");
   graph.add_option("--step", options.step, "Draw the state after this step of the trace")->type_name("N");

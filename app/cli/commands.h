@@ -15,20 +15,28 @@ struct Options {
   std::string command;  ///< Empty opens the window.
   std::string file;
   InputSource inputs;
+  Overrides overrides;
   bool json = false;
 
   std::string device = "auto";
   std::string save;
   std::vector<std::string> kernels;  ///< Each `K=X.cu`.
 
+    int repeats = 30;
+  bool tune = false;
+
   std::string stage = "graph";
 
   std::optional<int> segment;
   bool ptx = false;
 
+  std::string exported;  ///< A segment's number, or a tensor in it.
+  std::string exported_inputs;
+
   std::string kind = "dataflow";
   std::string tensor;  ///< Also the window's selection.
   std::optional<int> step;
+  std::string groups = "auto";
   std::string output;
 
   std::string view;
@@ -39,6 +47,7 @@ struct Options {
 DeviceChoice chosen_device(const Options& options);
 
 int run_command(const Options& options, const Document& document);
+int bench_command(const Options& options, const Document& document);
 int ir_command(const Options& options, const Document& document);
 int segments_command(const Options& options, const Document& document);
 int trace_command(const Options& options, const Document& document);

@@ -12,10 +12,13 @@ namespace {
 std::vector<int> chosen_segments(const Options& options, const Document& document, const SegmentList& list) {
   if (!options.segment) {
     require_stage(document, !document.compilation.error);
-    return list.launch_order();
+    std::vector<int> kernels = list.launch_order();
+    std::erase_if(kernels, [&](int number) { return !list.segments[number].segment().has_kernel(); });
+    return kernels;
   }
   list.require(*options.segment);
   const ListedSegment& listed = list.segments[*options.segment];
+  if (!listed.segment().has_kernel()) return {};
   require_stage(document,
                 listed.index < length(listed.compilation->segments) && !listed.compiled().cuda.text.empty());
   return {*options.segment};
@@ -40,7 +43,10 @@ int cuda_command(const Options& options, const Document& document) {
   if (!document.compilation.segmentation) require_stage(document, false);
   const SegmentList list(document.compilation);
   const std::vector<int> segments = chosen_segments(options, document, list);
-  if (segments.empty()) print_note(document, {"no kernel is needed: each output is empty or is an input"});
+  if (segments.empty()) {
+    print_note(document, {options.segment ? fmt::format("{} has no kernel", list.title(*options.segment))
+                                          : "no kernel is needed: each output is empty, an input or a view"});
+  }
 
   std::string text;
   JsonText kernels = JsonText::array();

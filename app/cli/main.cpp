@@ -16,8 +16,9 @@ int dispatch(const Options& options, Document& document) {
 
   const std::map<std::string, int (*)(const Options&, const Document&)> commands = {
       {"run", run_command},     {"ir", ir_command},     {"segments", segments_command},
-      {"trace", trace_command}, {"cuda", cuda_command}, {"graph", graph_command}};
-  document = open_file(options.file, options.inputs, chosen_device(options));
+      {"trace", trace_command}, {"cuda", cuda_command}, {"graph", graph_command},
+      {"bench", bench_command}};
+  document = open_file(options.file, options.inputs, chosen_device(options), options.overrides);
   if (const auto& script = document.compilation.script) {
     for (const Note& note : script->notes) print_note(document, note);
     if (script->executions.size() > 1 && options.command != "run") {

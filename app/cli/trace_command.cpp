@@ -5,30 +5,36 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "engine/pipeline/segment_json.h"
 
 namespace fusestep::cli {
 namespace {
 
 auto subject_names(const Step& step) { return step.subjects | std::views::transform(&Subject::name); }
 
-JsonText step_json(int index, const Step& step) {
+JsonText step_json(const Compilation& compilation, int index, const Step& step) {
   const auto unless_negative = [](int number) { return number < 0 ? JsonText() : JsonText(number); };
-  return JsonText::object({{"index", index},
-                           {"stage", name_of(step.stage)},
-                           {"action", step.action},
-                           {"reason", step.reason},
-                           {"subjects", JsonText::array(subject_names(step))},
-                           {"outcome", name_of(step.outcome)},
-                           {"depth", step.depth},
-                           {"parent", unless_negative(step.parent)},
-                           {"segment", unless_negative(step.segment)},
-                           {"line", step.position.known() ? JsonText(step.position.line) : JsonText()}});
+  JsonText json =
+      JsonText::object({{"index", index},
+                        {"stage", name_of(step.stage)},
+                        {"action", step.action},
+                        {"reason", step.reason},
+                        {"subjects", JsonText::array(subject_names(step))},
+                        {"outcome", name_of(step.outcome)},
+                        {"depth", step.depth},
+                        {"parent", unless_negative(step.parent)},
+                        {"segment", unless_negative(step.segment)},
+                        {"line", step.position.known() ? JsonText(step.position.line) : JsonText()}});
+  if (step.grouping && !step.grouping->verdicts.empty() && compilation.segmentation)
+    json.set("verdicts", verdicts_json(compilation.segmentation->graph, step.grouping->verdicts));
+  return json;
 }
 
 void print_json(const Document& document) {
   const Compilation& compilation = document.compilation;
   JsonText steps = JsonText::array();
-  for (int index = 0; const Step& step : compilation.trace.steps()) steps.push(step_json(index++, step));
+  for (int index = 0; const Step& step : compilation.trace.steps())
+    steps.push(step_json(compilation, index++, step));
   JsonText json = JsonText::object({{"ok", !compilation.error}, {"steps", steps}});
   if (compilation.error) json.set("error", error_json(*compilation.error, document.path));
   fmt::print("{}", json.document());

@@ -50,6 +50,8 @@ class Compiler {
         shapes_(shapes),
         script_(*result.script),
         trace_(result.trace),
+        overrides_(result.options.overrides),
+        target_(result.options.target()),
         sizes_(result.bindings) {}
 
   void run() {
@@ -111,33 +113,49 @@ class Compiler {
 
   void cut_into_segments() {
     if (!script_.schedule.empty()) {
+      stage_ = Stage::Segment;
+      if (overrides_ != Overrides{.target = overrides_.target}) {
+        throw bad_input(
+            "the script schedules the fusion itself, so no cut, scheduler or parameter can be chosen",
+            script_.schedule.front().source, "remove the schedule, or keep only --target");
+      }
       result_.segmentation = keep_whole(concretization_.graph, trace_);
       return;
     }
     Graph simplified = remove_trivial_axes(concretization_.graph, sizes_, trace_);
     stage_ = Stage::Segment;
-    result_.segmentation = segment(std::move(simplified), sizes_, trace_);
+    result_.segmentation =
+        segment(std::move(simplified), target_, overrides_, result_.bindings, sizes_, trace_);
+    for (const auto& [name, values] : overrides_.parameters) {
+      for (const auto& [parameter, value] : values)
+        requested_[find_segment(*result_.segmentation, name)][parameter] = value;
+    }
   }
 
   void compile_segment(int index) {
     const Segment& segment = result_.segmentation->segments[index];
-    Extraction part = extract(result_.segmentation->graph, segment);
-    CompiledSegment& compiled =
-        result_.segments.emplace_back(CompiledSegment{Schedule(std::move(part.graph))});
+    CompiledSegment& compiled = result_.segments.emplace_back(
+        CompiledSegment{Schedule(extract(result_.segmentation->graph, segment))});
     trace_.enter_segment(index);
     const Scheduling scheduling{compiled.schedule, trace_};
 
     stage_ = Stage::Schedule;
     if (!script_.schedule.empty()) {
-      schedule_by_script(scheduling, part.tensors);
+      schedule_by_script(scheduling, segment);
       lower_segment(compiled, index);
       return;
     }
+    const ParameterValues& requested = requested_[index];
     try {
-      apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_, Target());
-      lower_segment(compiled, index);
+      compiled.parameters =
+          apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_, target_, requested);
+      if (segment.has_kernel()) lower_segment(compiled, index);
     } catch (const Error& error) {
       if (error.kind != ErrorKind::BadInput) throw;
+      if (!requested.empty()) {
+        throw bad_input(fmt::format("segment {} cannot take these parameters: {}", index, error.what()), {},
+                        error.hint);
+      }
       throw blame_automatic_schedule(error, compiled.schedule.graph(), result_.bindings);
     }
   }
@@ -145,29 +163,44 @@ class Compiler {
   void lower_segment(CompiledSegment& compiled, int index) {
     stage_ = Stage::Lower;
     const Segment& segment = result_.segmentation->segments[index];
-    auto kernel = std::make_shared<const Kernel>(
-        lower(compiled.schedule, fmt::format("{}_{}", segment.scheduler, index), sizes_, trace_));
+    auto kernel = std::make_shared<const Kernel>(lower(compiled.schedule,
+                                                       fmt::format("{}_{}", segment.scheduler, index), sizes_,
+                                                       trace_, target_.shared_bytes_per_block));
     compiled.launch = kernel->launch;
     compiled.cuda = generate_cuda(*kernel);
     compiled.kernel = std::move(kernel);
   }
 
-  void schedule_by_script(Scheduling scheduling, const std::map<TensorId, TensorId>& extracted) {
+  void schedule_by_script(Scheduling scheduling, const Segment& segment) {
     IdVector<TensorId, TensorId> tensors;
-    for (const TensorId concrete : concretization_.tensors) tensors.add(extracted.at(concrete));
+    for (const TensorId concrete : concretization_.tensors) tensors.add(id_in_part(segment, concrete));
     std::vector<ScheduleCall> calls = script_.schedule;
     for (ScheduleCall& call : calls) call.factor = concretization_.settle(call.factor);
-    apply_calls(scheduling, calls, std::move(tensors), sizes_, Target());
+    apply_calls(scheduling, calls, std::move(tensors), sizes_, target_);
   }
 
   Compilation& result_;
   const ShapeSource& shapes_;
   const Script& script_;
   Trace& trace_;
+  const Overrides& overrides_;
+  const Target& target_;
   GuardedSizes sizes_;
+  std::map<int, ParameterValues> requested_;  // By segment.
   Concretization concretization_;
   Stage stage_ = Stage::Graph;
 };
+
+Compilation compile_again(Script script, const Compilation& earlier, CompileOptions options) {
+  std::vector<Argument> arguments = earlier.bindings.arguments;
+  if (earlier.concrete) arguments.resize(script.graph.inputs.size());  // The rest are of views.
+  const auto known_shape = [&](const Graph&, TensorId tensor) {
+    const auto shape = std::ranges::find(earlier.shapes, tensor, &ComputedShape::tensor);
+    if (shape != earlier.shapes.end()) return *shape;
+    throw earlier.error.value_or(fault("the fusion to recompile has other shapes"));
+  };
+  return compile(std::move(script), std::move(arguments), known_shape, std::move(options));
+}
 
 }  // namespace
 
@@ -182,8 +215,11 @@ std::string cut_reason(const ComputedShape& shape) {
       what_ran(shape), shape.values);
 }
 
-Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes) {
-  Compilation compilation{.script = std::move(script), .bindings = {.arguments = std::move(arguments)}};
+Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes,
+                    CompileOptions options) {
+  Compilation compilation{.script = std::move(script),
+                          .options = std::move(options),
+                          .bindings = {.arguments = std::move(arguments)}};
   Compiler(compilation, shapes).run();
   return compilation;
 }
@@ -196,11 +232,14 @@ Compilation compile(Script script, std::vector<Argument> arguments) {
 }
 
 Compilation recompile(Script script, const Compilation& earlier) {
-  return compile(std::move(script), earlier.bindings.arguments, [&](const Graph&, TensorId tensor) {
-    const auto shape = std::ranges::find(earlier.shapes, tensor, &ComputedShape::tensor);
-    if (shape != earlier.shapes.end()) return *shape;
-    throw earlier.error.value_or(fault("the fusion to recompile has other shapes"));
-  });
+  CompileOptions options = earlier.options;
+  if (!script.schedule.empty()) options.overrides = {.target = options.overrides.target};
+  return compile_again(std::move(script), earlier, std::move(options));
+}
+
+Compilation recompile(const Compilation& earlier, Overrides overrides) {
+  return compile_again(earlier.script.value(), earlier,
+                       {std::move(overrides), earlier.options.default_target});
 }
 
 Compilation compile(std::string_view text) { return open_text(std::string(text), "").compilation; }

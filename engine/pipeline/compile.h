@@ -10,6 +10,7 @@
 #include "engine/frontend/script.h"
 #include "engine/ir/bindings.h"
 #include "engine/lower/launch_plan.h"
+#include "engine/segment/overrides.h"
 #include "engine/segment/segmentation.h"
 #include "engine/trace/trace.h"
 #include "engine/transform/schedule.h"
@@ -22,9 +23,10 @@ struct Kernel;
 /// What became of one segment. The graph of its schedule has the segment's inputs and outputs, in order.
 struct CompiledSegment {
   Schedule schedule;
-  std::shared_ptr<const Kernel> kernel;  ///< Null if compilation failed before it; so are the rest empty.
-  LaunchPlan launch;
+  std::shared_ptr<const Kernel> kernel;  ///< Null for a view, and if compilation failed before it.
+  LaunchPlan launch;                     ///< Empty without a kernel, as is `cuda`.
   CudaSource cuda;
+  std::vector<Parameter> parameters;  ///< What its scheduler chose, or was asked for.
 };
 
 /// A tensor whose elements give sizes, and which had to be computed before compilation could go on.
@@ -47,10 +49,19 @@ void bind_shape(const ComputedShape& shape, Bindings& bindings);
 /// Why the shape forces a cut, what ran for it and what that gave.
 std::string cut_reason(const ComputedShape& shape);
 
+/// What a compilation is planned for, besides its inputs.
+struct CompileOptions {
+  Overrides overrides;
+  Target default_target;
+
+  [[nodiscard]] const Target& target() const { return overrides.target ? *overrides.target : default_target; }
+};
+
 /// Every stage's result, as far as compilation got.
 struct Compilation {
   std::optional<Script> script;
-  Bindings bindings;
+  CompileOptions options;
+  Bindings bindings;            ///< After the script's arguments come those of `bind_views`.
   std::optional<Graph> folded;  ///< The script's graph after dynamic-to-static, with the same ids.
   std::vector<ComputedShape> shapes;
   std::optional<Graph> concrete;
@@ -63,13 +74,17 @@ struct Compilation {
 };
 
 /// From a script to CUDA text, for these inputs. Never throws for the script's sake: a failure is a result.
-Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes);
+Compilation compile(Script script, std::vector<Argument> arguments, const ShapeSource& shapes,
+                    CompileOptions options = {});
 
 /// Computes any shapes from the generated inputs of the first `execute`, on whichever device there is.
 Compilation compile(Script script, std::vector<Argument> arguments);
 
-/// The same fusion under another schedule, for the inputs and shapes of `earlier`. Nothing is run.
+/// The same fusion under another schedule, for the inputs, shapes and target of `earlier`. Nothing is run.
 Compilation recompile(Script script, const Compilation& earlier);
+
+/// The same fusion under other overrides. `earlier` must have a script. Nothing is run.
+Compilation recompile(const Compilation& earlier, Overrides overrides);
 
 /// Reads the script first, and takes the inputs of its first `execute`.
 Compilation compile(std::string_view text);

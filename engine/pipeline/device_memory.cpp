@@ -40,6 +40,13 @@ void DeviceMemory::upload(TensorId id, const std::string& name, const HostTensor
   device_->write(buffer, tensor.storage);
 }
 
+void DeviceMemory::share(TensorId id, TensorId base, Shape sizes, Shape strides, std::int64_t offset) {
+  Resident& resident = resident_[id] = resident_.at(base);
+  resident.layout.sizes = std::move(sizes);
+  resident.layout.strides = std::move(strides);
+  resident.layout.offset += offset;
+}
+
 HostTensor DeviceMemory::download(TensorId id) const {
   const Resident& resident = resident_.at(id);
   require_memory(static_cast<double>(resident.bytes), "a kernel's output");

@@ -24,7 +24,12 @@ class DeviceMemory {
 
   /// Copies the whole storage, gaps included.
   void upload(TensorId id, const std::string& name, const HostTensor& tensor);
+
+  /// Lays a tensor over the buffer of `base`, `offset` elements after the first of that one.
+  void share(TensorId id, TensorId base, Shape sizes, Shape strides, std::int64_t offset);
   [[nodiscard]] HostTensor download(TensorId id) const;
+
+  /// For a tensor that was uploaded, once those that share its buffer are no longer used.
   void release(TensorId id);
 
   [[nodiscard]] bool holds(TensorId id) const { return resident_.contains(id); }

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "engine/data/files.h"
+#include "engine/device/gpu/properties.h"
 #include "engine/pipeline/inputs.h"
 #include "engine/pipeline/saved_run.h"
 #include "engine/pipeline/shape_runner.h"
@@ -10,41 +11,73 @@
 namespace fusestep {
 namespace {
 
-Compilation compile_first(const Document& document, DeviceChoice device) {
+Target default_target(DeviceChoice device) {
+  const bool may_use_gpu = device == DeviceChoice::Auto || device == DeviceChoice::Gpu;
+  const std::optional<GpuProperties> gpu = may_use_gpu ? present_gpu() : std::nullopt;
+  if (!gpu) return {};
+  return {gpu->name,
+          gpu->multiprocessors,
+          gpu->threads_per_multiprocessor,
+          gpu->registers_per_multiprocessor,
+          gpu->shared_bytes_per_block,
+          gpu->l2_bytes};
+}
+
+Compilation compile_first(const Document& document, DeviceChoice device, const CompileOptions& options) {
   std::optional<Script> script;
   try {
-    script = read_script(document.text);
+    script = read_script(document.text, document.inputs.seed);
     const Execution& first = script->executions.at(0);
     const std::vector<Argument> arguments = resolve_arguments(first.inputs, document.inputs);
     std::map<TensorId, Variants> compiled;
-    ShapeRunner shapes({first, arguments, document.inputs, device, document.ptx}, compiled);
-    return compile(*script, arguments, std::ref(shapes));
+    ShapeRunner shapes({first, arguments, document.inputs, device, document.ptx, {}, options.target()},
+                       compiled);
+    return compile(*script, arguments, std::ref(shapes), options);
   } catch (const Error& error) {
-    return failed_reading(std::move(script), error);
+    Compilation failed = failed_reading(std::move(script), error);
+    failed.options = options;
+    return failed;
   }
 }
 
 }  // namespace
 
-Document open_text(std::string text, std::string path, const InputSource& inputs, DeviceChoice device) {
+Document open_text(std::string text, std::string path, const InputSource& inputs, DeviceChoice device,
+                   const Overrides& overrides) {
   Document document{.path = std::move(path), .text = std::move(text), .inputs = inputs};
-  document.compilation = compile_first(document, device);
+  document.compilation = compile_first(document, device, {overrides, default_target(device)});
   return document;
 }
 
-Document open_file(const std::string& path, const InputSource& inputs, DeviceChoice device) {
-  if (path == "-") return open_text(read_standard_input(), "<stdin>", inputs, device);
+Document open_file(const std::string& path, const InputSource& inputs, DeviceChoice device,
+                   const Overrides& overrides) {
+  if (path == "-") return open_text(read_standard_input(), "<stdin>", inputs, device, overrides);
 
   const std::filesystem::path file(path);
   std::error_code ignored;
   const bool is_folder = std::filesystem::is_directory(file, ignored);
-  if (!is_folder && file.filename() != "run.json") return open_text(read_file(file), path, inputs, device);
+  if (!is_folder && file.filename() != "run.json")
+    return open_text(read_file(file), path, inputs, device, overrides);
 
   Document document =
       read_saved_run(is_folder ? path : (file.has_parent_path() ? file.parent_path().string() : "."));
   if (!inputs.directory.empty()) document.inputs = inputs;
-  document.compilation = compile_first(document, device);
+  CompileOptions options = document.compilation.options;
+  options.overrides.add(overrides);
+  // What replaced a kernel keeps its parameters and launch shape, so it fits no other compilation.
+  if (options.overrides != document.compilation.options.overrides) document.saved_kernels.clear();
+  document.compilation = compile_first(document, device, options);
   return document;
+}
+
+Document with_overrides(const Document& document, Overrides overrides) {
+  const Compilation& earlier = document.compilation;
+  if (!earlier.concrete) return document;  // It fails before any override matters.
+  return {.path = document.path,
+          .text = document.text,
+          .inputs = document.inputs,
+          .compilation = recompile(earlier, std::move(overrides)),
+          .ptx = document.ptx};
 }
 
 }  // namespace fusestep

@@ -37,14 +37,19 @@ struct Document {
 
 /// Opens a script, standard input (`-`), or a saved run (its folder or its `run.json`), which brings its own
 /// inputs unless `inputs` names a directory. It is compiled for the script's first `execute`, and a shape
-/// that a kernel computes is computed on `device`.
+/// that a kernel computes is computed on `device`. A saved run keeps its target, and `overrides` add to its
+/// own. Otherwise the default target is the GPU that `device` would use, or else an H100.
 ///
 /// Throws only if there is no text to show. Any other failure is in `compilation.error`.
 Document open_file(const std::string& path, const InputSource& inputs = {},
-                   DeviceChoice device = DeviceChoice::Auto);
+                   DeviceChoice device = DeviceChoice::Auto, const Overrides& overrides = {});
 
 /// The same for text that is already in memory.
 Document open_text(std::string text, std::string path, const InputSource& inputs = {},
-                   DeviceChoice device = DeviceChoice::Auto);
+                   DeviceChoice device = DeviceChoice::Auto, const Overrides& overrides = {});
+
+/// The same document, compiled under these overrides in place of its own. Nothing is run. One that cannot be
+/// met is the new compilation's error.
+Document with_overrides(const Document& document, Overrides overrides);
 
 }  // namespace fusestep

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "engine/pipeline/device_memory.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -22,107 +21,16 @@ Error blame(Error error, int segment, const std::string& file) {
                "this is a bug in fusestep; please report it with the script");
 }
 
-class Executor {
- public:
-  Executor(const Compilation& compilation, const std::vector<HostTensor>& inputs, Device& device)
-      : compilation_(&compilation),
-        graph_(&compilation.segmentation->graph),
-        inputs_(&inputs),
-        device_(&device),
-        memory_(device) {
-    for (int index = 0; index < length(segments()); ++index) {
-      for (const TensorId tensor : segments()[index].outputs) last_use_[tensor] = index;
-      for (const TensorId tensor : segments()[index].inputs) last_use_[tensor] = index;
-    }
-  }
-
-  std::vector<Finding> launch(int index, const KernelCode& code, const std::stop_token& stop) {
-    const Segment& segment = segments()[index];
-    for (const TensorId id : segment.inputs) {
-      const HostTensor* input = script_input(id);
-      if (input != nullptr && !memory_.holds(id)) memory_.upload(id, (*graph_)[id].name, *input);
-    }
-    for (const TensorId id : segment.outputs) {
-      if (!memory_.holds(id))
-        memory_.upload(id, (*graph_)[id].name, poisoned_tensor(*graph_, id, bindings()));
-    }
-
-    const LaunchPlan& plan = compilation_->segments[index].launch;
-    Launch launch{code.ptx, plan.kernel_name, {}, plan.block, plan.dynamic_shared_bytes, {}, stop};
-    for (size_t axis = 0; axis < plan.grid.size(); ++axis)
-      launch.grid[axis] = bindings().integer(plan.grid[axis]);
-    for (const KernelParameter& parameter : plan.parameters)
-      launch.arguments.push_back(argument(parameter, segment));
-    if (contains(launch.grid, 0)) return {};  // There is nothing to compute, and CUDA refuses an empty grid.
-    try {
-      return device_->launch(launch).findings;
-    } catch (const Error& error) {
-      throw blame(error, index, code.file);
-    }
-  }
-
-  /// Hands the segment's outputs to `hooks`, and frees what no later segment reads.
-  void collect(int index, const ExecutionHooks& hooks) {
-    for (const TensorId id : segments()[index].outputs) {
-      HostTensor values = memory_.download(id);
-      if (hooks.after_launch) hooks.after_launch(index, id, values);
-      if (is_output(*graph_, id)) results_[id] = std::move(values);
-    }
-    for (const auto& [id, last] : last_use_) {
-      if (last == index) memory_.release(id);
-    }
-    for (const BufferId buffer : std::exchange(workspaces_, {})) device_->release(buffer);
-  }
-
-  [[nodiscard]] HostTensor output(TensorId id) const {
-    if (const auto found = results_.find(id); found != results_.end()) return found->second;
-    if (const HostTensor* input = script_input(id)) return *input;
-    return poisoned_tensor(*graph_, id, bindings());
-  }
-
- private:
-  [[nodiscard]] const std::vector<Segment>& segments() const { return compilation_->segmentation->segments; }
-  [[nodiscard]] const Bindings& bindings() const { return compilation_->bindings; }
-
-  [[nodiscard]] const HostTensor* script_input(TensorId id) const {
-    const Tensor& tensor = (*graph_)[id];
-    return tensor.is_input() && tensor.op.argument >= 0 ? &inputs_->at(tensor.op.argument) : nullptr;
-  }
-
-  LaunchArgument argument(const KernelParameter& parameter, const Segment& segment) {
-    switch (parameter.kind) {
-      case KernelParameter::Kind::Input: return memory_.address(segment.inputs.at(parameter.index));
-      case KernelParameter::Kind::Output: return memory_.address(segment.outputs.at(parameter.index));
-      case KernelParameter::Kind::Value:
-        return HostTensor::of(parameter.type, {}, {bindings().number(parameter.value)}).storage;
-      case KernelParameter::Kind::Workspace:
-      case KernelParameter::Kind::Counters: break;
-    }
-    const std::int64_t count = bindings().integer(parameter.value);
-    const int bytes = size_in_bytes(parameter.type);
-    const BufferId buffer = workspaces_.emplace_back(device_->allocate(parameter.name, count * bytes, bytes));
-    if (parameter.kind == KernelParameter::Kind::Counters) {
-      device_->write(buffer, HostTensor::zeros(parameter.type, {count}).storage);
-    }
-    return BufferAddress{buffer};
-  }
-
-  const Compilation* compilation_;
-  const Graph* graph_;
-  const std::vector<HostTensor>* inputs_;
-  Device* device_;
-  DeviceMemory memory_;
-  std::map<TensorId, int> last_use_;
-  std::vector<BufferId> workspaces_;
-  std::map<TensorId, HostTensor> results_;
-};
-
 }  // namespace
 
 KernelCode compile_kernel(const Compilation& compilation, int segment,
                           const std::map<int, ReplacedKernel>& replaced, int architecture, PtxCache& cache) {
   const auto found = replaced.find(segment);
   const bool own = found == replaced.end();
+  if (!compilation.segmentation->segments.at(segment).has_kernel()) {
+    if (own) return {};
+    throw bad_input(fmt::format("segment {} is a view, so it has no kernel to replace", segment));
+  }
   const std::string file = own ? "" : found->second.path;
   const std::string& cuda = own ? compilation.segments.at(segment).cuda.text : found->second.text;
   try {
@@ -132,20 +40,135 @@ KernelCode compile_kernel(const Compilation& compilation, int segment,
   }
 }
 
+Executor::Executor(const Compilation& compilation, const std::vector<HostTensor>& inputs, Device& device)
+    : compilation_(&compilation),
+      segmentation_(&*compilation.segmentation),
+      inputs_(&inputs),
+      device_(&device),
+      memory_(device),
+      dying_(segmentation_->segments.size()),
+      workspaces_(segmentation_->segments.size()) {
+  std::map<TensorId, int> last_use;
+  for (int index = 0; const Segment& segment : segmentation_->segments) {
+    for (const TensorId tensor : segment.outputs) last_use[owner_of(tensor)] = index;
+    for (const TensorId tensor : segment.inputs) last_use[owner_of(tensor)] = index;
+    ++index;
+  }
+  for (const auto& [owner, index] : last_use) dying_[index].push_back(owner);
+}
+
+TensorId Executor::owner_of(TensorId tensor) const {
+  const auto alias = segmentation_->aliases.find(tensor);
+  return alias == segmentation_->aliases.end() ? tensor : owner_of(alias->second.base);
+}
+
+void Executor::place(TensorId tensor) {
+  if (memory_.holds(tensor)) return;
+  const Graph& graph = segmentation_->graph;
+  const Bindings& bindings = compilation_->bindings;
+  if (const auto found = segmentation_->aliases.find(tensor); found != segmentation_->aliases.end()) {
+    const Alias& alias = found->second;
+    place(alias.base);
+    memory_.share(tensor, alias.base, bindings.integers(shape_of(graph, tensor)),
+                  bindings.integers(alias.strides), bindings.integer(alias.offset));
+  } else if (graph[tensor].is_input()) {
+    memory_.upload(tensor, graph[tensor].name, inputs_->at(graph[tensor].op.argument));
+  } else {
+    memory_.upload(tensor, graph[tensor].name, poisoned_tensor(graph, tensor, bindings));
+  }
+}
+
+LaunchArgument Executor::argument(const KernelParameter& parameter, int segment) {
+  const Segment& part = segmentation_->segments[segment];
+  const Bindings& bindings = compilation_->bindings;
+  switch (parameter.kind) {
+    case KernelParameter::Kind::Input: return memory_.address(part.inputs.at(parameter.index));
+    case KernelParameter::Kind::Output: return memory_.address(part.outputs.at(parameter.index));
+    case KernelParameter::Kind::Value:
+      return HostTensor::of(parameter.type, {}, {bindings.number(parameter.value)}).storage;
+    case KernelParameter::Kind::Workspace:
+    case KernelParameter::Kind::Counters: break;
+  }
+  const int element_bytes = size_in_bytes(parameter.type);
+  const std::int64_t bytes = bindings.integer(parameter.value) * element_bytes;
+  const BufferId buffer = device_->allocate(parameter.name, bytes, element_bytes);
+  workspaces_[segment].push_back({buffer, parameter.kind == KernelParameter::Kind::Counters ? bytes : 0});
+  return BufferAddress{buffer};
+}
+
+std::optional<Launch> Executor::bind(int segment, const KernelCode& code) {
+  const Segment& part = segmentation_->segments.at(segment);
+  for (const TensorId tensor : part.inputs) place(tensor);
+  for (const TensorId tensor : part.outputs) place(tensor);
+  if (!part.has_kernel()) return std::nullopt;
+
+  const LaunchPlan& plan = compilation_->segments.at(segment).launch;
+  Launch launch{code.ptx, plan.kernel_name, {}, plan.block, plan.dynamic_shared_bytes};
+  for (size_t axis = 0; axis < plan.grid.size(); ++axis)
+    launch.grid[axis] = compilation_->bindings.integer(plan.grid[axis]);
+  if (contains(launch.grid, 0)) return std::nullopt;  // There is nothing to compute, and CUDA refuses it.
+  for (const KernelParameter& parameter : plan.parameters)
+    launch.arguments.push_back(argument(parameter, segment));
+  reset_counters(segment);
+  return launch;
+}
+
+void Executor::reset_counters(int segment) {
+  for (const Workspace& workspace : workspaces_.at(segment)) {
+    if (workspace.counter_bytes > 0)
+      device_->write(workspace.buffer, std::vector<std::byte>(workspace.counter_bytes));
+  }
+}
+
+std::vector<Finding> Executor::launch(int segment, const KernelCode& code, const std::stop_token& stop) {
+  std::optional<Launch> bound = bind(segment, code);
+  if (!bound) return {};
+  bound->stop = stop;
+  try {
+    return device_->launch(*bound).findings;
+  } catch (const Error& error) {
+    throw blame(error, segment, code.file);
+  }
+}
+
+void Executor::release_after(int segment) {
+  for (const TensorId owner : std::exchange(dying_.at(segment), {})) memory_.release(owner);
+  for (const Workspace& workspace : std::exchange(workspaces_[segment], {}))
+    device_->release(workspace.buffer);
+}
+
+HostTensor Executor::values(TensorId tensor) const {
+  const Tensor& stored = segmentation_->graph[tensor];
+  return stored.is_input() ? inputs_->at(stored.op.argument) : memory_.download(tensor);
+}
+
 Executed execute(const Compilation& compilation, const std::vector<KernelCode>& kernels,
                  const std::vector<HostTensor>& inputs, Device& device, const ExecutionHooks& hooks) {
+  const Graph& graph = compilation.segmentation->graph;
+  std::map<TensorId, std::optional<HostTensor>> results;
+  for (const GraphOutput& output : graph.outputs) results[output.tensor] = std::nullopt;
+
   Executor executor(compilation, inputs, device);
   Executed executed;
   for (int index = 0; index < length(compilation.segments) && executed.findings.empty(); ++index) {
     if (hooks.stop.stop_requested()) throw fault("the run was stopped");
     if (hooks.before_launch) hooks.before_launch(index);
-    for (Finding& finding : executor.launch(index, kernels.at(index), hooks.stop)) {
+    for (Finding& finding : executor.launch(index, kernels.at(index), hooks.stop))
       executed.findings.push_back({index, std::move(finding)});
+    for (const TensorId tensor : compilation.segmentation->segments[index].outputs) {
+      if (!hooks.after_launch && !results.contains(tensor)) continue;
+      HostTensor values = executor.values(tensor);
+      if (hooks.after_launch) hooks.after_launch(index, tensor, values);
+      if (results.contains(tensor)) results[tensor] = std::move(values);
     }
-    executor.collect(index, hooks);
+    executor.release_after(index);
   }
-  for (const GraphOutput& output : compilation.segmentation->graph.outputs) {
-    executed.outputs.push_back(executor.output(output.tensor));
+  for (const GraphOutput& output : graph.outputs) {
+    const std::optional<HostTensor>& result = results.at(output.tensor);
+    executed.outputs.push_back(result ? *result
+                               : graph[output.tensor].is_input()
+                                   ? executor.values(output.tensor)
+                                   : poisoned_tensor(graph, output.tensor, compilation.bindings));
   }
   return executed;
 }

@@ -2,16 +2,18 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/pipeline/device_memory.h"
 #include "engine/pipeline/run.h"
 
 namespace fusestep {
 
 /// A segment's kernel, ready to launch.
 struct KernelCode {
-  std::string ptx;
+  std::string ptx;   ///< Empty for a segment that has no kernel.
   std::string file;  ///< The user's file that it came from; empty for generated code.
 };
 
@@ -20,10 +22,54 @@ struct KernelCode {
 KernelCode compile_kernel(const Compilation& compilation, int segment,
                           const std::map<int, ReplacedKernel>& replaced, int architecture, PtxCache& cache);
 
+/// Gives a compilation's tensors their buffers on a device, and its kernels their arguments. Segments are
+/// taken in launch order. Nothing is freed before `release_after`, so a caller that never calls that can bind
+/// all segments once and launch them again and again.
+class Executor {
+ public:
+  /// All three must outlive it.
+  Executor(const Compilation& compilation, const std::vector<HostTensor>& inputs, Device& device);
+
+  /// Uploads the inputs that the segment is first to read, and allocates its outputs, poisoned, and its
+  /// workspaces. There is no launch for a view, or for a grid with no blocks.
+  std::optional<Launch> bind(int segment, const KernelCode& code);
+
+  /// Zeroes the counters of a bound segment, as `bind` did. Each further launch needs that.
+  void reset_counters(int segment);
+
+  /// Binds the segment and launches it once.
+  std::vector<Finding> launch(int segment, const KernelCode& code, const std::stop_token& stop = {});
+
+  /// Frees the segment's workspaces, and the buffers that no later segment reads.
+  void release_after(int segment);
+
+  /// An input of the fusion as it was given, or what the device now holds of an output of a bound segment.
+  [[nodiscard]] HostTensor values(TensorId tensor) const;
+
+ private:
+  struct Workspace {
+    BufferId buffer;
+    std::int64_t counter_bytes = 0;
+  };
+
+  [[nodiscard]] TensorId owner_of(TensorId tensor) const;
+  void place(TensorId tensor);
+  LaunchArgument argument(const KernelParameter& parameter, int segment);
+
+  const Compilation* compilation_;
+  const Segmentation* segmentation_;
+  const std::vector<HostTensor>* inputs_;
+  Device* device_;
+  DeviceMemory memory_;
+  std::vector<std::vector<TensorId>>
+      dying_;  // For each segment, the owners of the buffers that it uses last.
+  std::vector<std::vector<Workspace>> workspaces_;
+};
+
 struct ExecutionHooks {
   std::function<void(int segment)> before_launch;
 
-  /// Is shown each tensor that a kernel wrote, by its id in `Segmentation::graph`.
+  /// Is shown each output of each segment, by its id in `Segmentation::graph`.
   std::function<void(int segment, TensorId tensor, const HostTensor& values)> after_launch;
   std::stop_token stop;
 };

@@ -12,6 +12,7 @@ KernelCache::KernelCache(Document opened, DeviceChoice device) : blank_(std::mov
   ensure(first.script.has_value(), "a cache is made for a script");
   script_ = *first.script;
   script_.executions.clear();
+  options_ = first.options;
   blank_.saved_run.clear();
   fusion_.add(first);
   for (const ComputedShape& shape : first.shapes) {
@@ -28,12 +29,14 @@ KernelCache::Opened KernelCache::open(const Execution& execution, const InputSou
   script.executions = {execution};
   try {
     const std::vector<Argument> arguments = resolve_arguments(execution.inputs, inputs);
-    ShapeRunner shapes({execution, arguments, inputs, device_, document.ptx, stop}, shapes_);
-    auto [compilation, reuse] = fusion_.serve(script, arguments, std::ref(shapes));
+    ShapeRunner shapes({execution, arguments, inputs, device_, document.ptx, stop, options_.target()},
+                       shapes_);
+    auto [compilation, reuse] = fusion_.serve(script, arguments, std::ref(shapes), options_);
     document.compilation = std::move(compilation);
     opened.reuse = std::move(reuse);
   } catch (const Error& error) {
     document.compilation = failed_reading(std::move(script), error);
+    document.compilation.options = options_;
     opened.reuse.compiled_by = fusion_.add(document.compilation);
   }
   // What replaces a kernel keeps its parameters and launch shape, so it fits no other compilation.

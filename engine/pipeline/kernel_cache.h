@@ -32,6 +32,7 @@ class KernelCache {
  private:
   Document blank_;  // The opened document without its compilation.
   Script script_;   // Without its executions.
+  CompileOptions options_;
   DeviceChoice device_;
   Variants fusion_;
   std::map<TensorId, Variants> shapes_;

@@ -48,6 +48,30 @@ void read_manifest(const fs::path& directory, const Read& read) {
   }
 }
 
+/// A run that names no target was planned for the default one.
+CompileOptions recorded_options(const Json& manifest) {
+  CompileOptions options;
+  if (!manifest.contains("target")) return options;
+  const Json& target = manifest.at("target");
+  const auto amount = [&](const char* key) {
+    constexpr std::int64_t kMost = std::int64_t{1} << 31;
+    const std::int64_t value = target.at(key);
+    if (value < 1 || value > kMost)
+      throw bad_input(fmt::format("the saved target cannot have {} {}", key, value));
+    return value;
+  };
+  options.default_target = {target.at("name"),
+                            amount("multiprocessors"),
+                            amount("threads_per_multiprocessor"),
+                            amount("registers_per_multiprocessor"),
+                            amount("shared_bytes_per_block"),
+                            amount("l2_bytes")};
+  const Json& words = manifest.at("overrides");
+  for (size_t each = 0; each < words.size(); each += 2)
+    add_override(options.overrides, words.at(each).get<std::string>(), words.at(each + 1));
+  return options;
+}
+
 HostTensor recorded_output(const fs::path& path, const Json& described) {
   const HostTensor values = read_npy(path);
   const auto type = data_type_named(described.at("dtype").get<std::string>());
@@ -91,6 +115,7 @@ Document read_saved_run(const std::string& directory) {
   Document document{.path = (folder / "script.py").string(), .inputs = {directory}, .saved_run = directory};
   read_manifest(folder, [&](const Json& manifest) {
     document.inputs.seed = manifest.at("seed");
+    document.compilation.options = recorded_options(manifest);
     for (const int segment : manifest.at("replaced_segments")) {
       const fs::path path = kernel_path(folder, segment);
       document.saved_kernels[segment] = {path.string(), read_file(path)};

@@ -35,8 +35,8 @@ void append(SegmentList& list, const Compilation& compilation, const ComputedSha
   for (int index = 0; index < length(segmentation.segments); ++index)
     list.segments.push_back({&compilation, index, shape});
   for (const Cut& cut : segmentation.cuts) {
-    list.cuts.push_back(
-        {first + cut.from, first + cut.to, tensor_names(segmentation.graph, cut.tensors), cut.reason});
+    list.cuts.push_back({first + cut.from, first + cut.to, tensor_names(segmentation.graph, cut.tensors),
+                         cut.reason, compilation.bindings.integer(cut.bytes), &cut});
   }
 }
 
@@ -48,7 +48,10 @@ void add_shape_cut(SegmentList& list, const ComputedShape& shape) {
   if (last == order.rend() || last == order.rbegin()) return;
   const auto user = std::find_if(last.base(), order.end(),
                                  [&](int number) { return needs(list.segments[number], shape.tensor); });
-  list.cuts.push_back({*last, *(user == order.end() ? last.base() : user), {shape.name}, cut_reason(shape)});
+  const Graph& part = shape.part->segmentation->graph;
+  const std::int64_t bytes = std::ssize(shape.values) * size_in_bytes(part[part.outputs[0].tensor].type);
+  list.cuts.push_back(
+      {*last, *(user == order.end() ? last.base() : user), {shape.name}, cut_reason(shape), bytes});
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ struct ListedCut {
   int to = 0;
   std::vector<std::string> tensors;
   std::string reason;
+  std::int64_t bytes = 0;
+  const Cut* cut = nullptr;  ///< Null for the cut after a shape. Its ids are of the graph of segment `from`.
 };
 
 /// Every kernel of a segmented compilation under one numbering. The fusion's own segments keep their numbers;

@@ -22,6 +22,7 @@ class ShapeRunner {
     DeviceChoice device = DeviceChoice::Auto;
     std::shared_ptr<PtxCache> ptx = std::make_shared<PtxCache>();
     std::stop_token stop;
+    Target target;
   };
 
   /// `compiled` keeps each shape's kernels for later executions.

@@ -85,11 +85,14 @@ int Variants::add(const Compilation& compilation) {
   return requests_++;
 }
 
-Variants::Served Variants::serve(Script script, std::vector<Argument> arguments, const ShapeSource& shapes) {
+Variants::Served Variants::serve(Script script, std::vector<Argument> arguments, const ShapeSource& shapes,
+                                 const CompileOptions& options) {
   Reuse reuse{.compiled_by = requests_};
   auto inputs = variants_.empty() ? std::nullopt : bind_inputs(variants_[0].compilation, arguments, shapes);
   if (inputs) {
     for (const Variant& variant : variants_ | std::views::reverse) {
+      inputs->bindings.arguments.resize(arguments.size());
+      bind_views(*variant.compilation.segmentation, inputs->bindings);
       auto failed = first_failure(variant.compilation.guards, inputs->bindings);
       if (!failed) {
         ++requests_;
@@ -99,7 +102,7 @@ Variants::Served Variants::serve(Script script, std::vector<Argument> arguments,
       reuse.failed_guards.push_back(std::move(*failed));
     }
   }
-  Served served{compile(std::move(script), std::move(arguments), shapes), std::move(reuse)};
+  Served served{compile(std::move(script), std::move(arguments), shapes, options), std::move(reuse)};
   add(served.compilation);
   return served;
 }

@@ -42,8 +42,9 @@ class Variants {
 
   /// As `compile`, but from an earlier compilation if one's guards hold. That one is then bound to these
   /// inputs, so every size, grid and parameter follows them; only its trace still speaks of the old ones.
-  /// `script` may differ from the earlier ones in its executions only.
-  Served serve(Script script, std::vector<Argument> arguments, const ShapeSource& shapes);
+  /// `script` may differ from the earlier ones in its executions only, and `options` not at all.
+  Served serve(Script script, std::vector<Argument> arguments, const ShapeSource& shapes,
+               const CompileOptions& options);
 
  private:
   struct Variant {
