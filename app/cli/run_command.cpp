@@ -134,10 +134,12 @@ void print_findings(const RunResult& result) {
 }
 
 void print_result(const Document& document, const RunResult& result) {
+  for (const std::string& note : result.notes) print_row("note", note);
   print_shapes(document.compilation);
   print_kernels(document.compilation, result);
   print_outputs(result);
   print_findings(result);
+  for (const std::string& warning : result.warnings) print_row("warning", warning);
   if (const auto& divergence = result.first_divergence; divergence && divergence->segment >= 0) {
     const int line = document.compilation.script->graph[divergence->tensor].position.line;
     print_row("diverges",

@@ -7,5 +7,5 @@ fusestep_library(frontend
     python/expression_parser.cpp python/expressions.cpp python/literals.cpp python/operators.cpp
     python/parser.cpp python/runtime.cpp python/statements.cpp python/tokenizer.cpp python/value.cpp
     torch/module.cpp torch/tensor.cpp torch/tensor_methods.cpp torch/view.cpp
-    writer/python_text.cpp
+    writer/op_text.cpp writer/python_text.cpp
   USES fusestep_ir)

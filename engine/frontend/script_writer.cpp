@@ -8,6 +8,7 @@
 
 #include "engine/frontend/nvfuser/spellings.h"
 #include "engine/frontend/python/tokenizer.h"
+#include "engine/frontend/writer/op_text.h"
 #include "engine/frontend/writer/python_text.h"
 #include "engine/ir/naming.h"
 #include "engine/support/containers.h"
@@ -15,13 +16,12 @@
 namespace fusestep {
 namespace {
 
+using writer::joined;
+
 /// The names that a written script needs for itself.
 constexpr auto kReserved =
-    std::to_array<std::string_view>({"_", "fd", "made", "torch", "float", "getattr", "DataType", "MemoryType",
-                                     "ParallelType", "SchedulerType"});
-
-std::string_view python_bool(bool flag) { return flag ? "True" : "False"; }
-std::string type_text(DataType type) { return fmt::format("DataType.{}", name_of(type)); }
+    std::to_array<std::string_view>({"_", "fd", "made", "torch", "float", "getattr", "philox", "range",
+                                     "DataType", "MemoryType", "ParallelType", "SchedulerType"});
 
 std::string parallel_text(ParallelType type) {
   return fmt::format("ParallelType.{}", nvfuser::kParallelTypeNames.at(static_cast<size_t>(type)));
@@ -30,13 +30,6 @@ std::string parallel_text(ParallelType type) {
 std::string memory_text(MemoryType type) {
   if (type == MemoryType::Global) return "getattr(MemoryType, 'global')";
   return fmt::format("MemoryType.{}", nvfuser::kMemoryTypeNames.at(static_cast<size_t>(type)));
-}
-
-template <typename Range, typename Text>
-std::string joined(const Range& range, const Text& text) {
-  std::string result;
-  for (const auto& each : range) result.append(result.empty() ? "" : ", ").append(text(each));
-  return result;
 }
 
 bool is_identifier(const std::string& name) {
@@ -48,23 +41,27 @@ bool is_identifier(const std::string& name) {
 /// Writes the body of the `with` block.
 class Writer {
  public:
-  explicit Writer(const Graph& graph) : graph_(graph), names_(graph) {
-    for (const Tensor& tensor : graph.tensors) tensors_.add(variable(tensor.name));
+  explicit Writer(const Graph& graph) : graph_(graph), names_(graph), ops_(graph) {
+    for (const Tensor& tensor : graph.tensors) ops_.tensors.add(variable(tensor.name));
     for (const GraphInput& input : graph.inputs)
-      inputs_.push_back(input.tensor.valid() ? tensors_[input.tensor] : variable(input.name));
+      ops_.inputs.push_back(input.tensor.valid() ? ops_.tensors[input.tensor] : variable(input.name));
   }
 
   void write_definition() {
     write_scalar_inputs(0);
     for (const TensorId id : graph_.tensors.ids()) {
-      line(fmt::format("{} = {}", tensors_[id], tensor_text(id)));
+      line(fmt::format("{} = {}", ops_.tensors[id], ops_.definition(id)));
       if (graph_[id].is_input()) write_scalar_inputs(graph_[id].op.argument + 1);
     }
     for (const GraphOutput& output : graph_.outputs) {
+      if (output.alias.valid()) {
+        line(fmt::format("fd.add_output({}, {})", ops_.tensors[output.tensor], ops_.tensors[output.alias]));
+        continue;
+      }
       const Tensor& tensor = graph_[output.tensor];
-      const bool implied = output.stride_order.empty() ||
-                           (!tensor.is_input() && output.stride_order == tensor.layout.stride_order);
-      line(fmt::format("fd.add_output({}{})", tensors_[output.tensor],
+      const bool implied = output.stride_order.empty() || (tensor.op.label == "stride_order" &&
+                                                           output.stride_order == tensor.layout.stride_order);
+      line(fmt::format("fd.add_output({}{})", ops_.tensors[output.tensor],
                        implied ? "" : fmt::format(", stride_order={}", output.stride_order)));
     }
   }
@@ -81,10 +78,10 @@ class Writer {
         continue;
       }
       const std::string target = call.name.empty()
-                                     ? fmt::format("made[{}]", tensors_.size() - graph_.tensors.size())
+                                     ? fmt::format("made[{}]", ops_.tensors.size() - graph_.tensors.size())
                                      : variable(names_.claim(call.name));
       line(fmt::format("{} = {}", target, call_text(call)));
-      tensors_.add(target);
+      ops_.tensors.add(target);
     }
   }
 
@@ -100,145 +97,23 @@ class Writer {
 
   /// Those from `first` up to the next tensor, since inputs are numbered in the order of their definitions.
   void write_scalar_inputs(int first) {
-    for (int index = first; index < length(inputs_) && !graph_.inputs[index].tensor.valid(); ++index) {
-      line(fmt::format("{} = fd.define_scalar(None, dtype={})", inputs_[index],
-                       type_text(graph_.inputs[index].type)));
-    }
-  }
-
-  [[nodiscard]] std::string call_of(const Elementwise& function, const std::vector<Operand>& operands,
-                                    DataType type) const {
-    if (function.name == "clamp_max")
-      return fmt::format("fd.ops.clamp({}, None, {})", of(operands[0]), of(operands[1]));
-    const std::string all = joined(operands, [&](const Operand& each) { return of(each); });
-    if (function.name == "clamp_min") return fmt::format("fd.ops.clamp({}, None)", all);
-    if (function.name == "cast") return fmt::format("fd.ops.cast({}, dtype={})", all, type_text(type));
-    return fmt::format("fd.ops.{}({})", function.name, all);
-  }
-
-  [[nodiscard]] std::string of(const Operand& operand) const {
-    if (const auto* tensor = std::get_if<TensorId>(&operand)) return tensors_[*tensor];
-    const auto& scalar = std::get<Scalar>(operand);
-    if (const Symbol* symbol = scalar.as_symbol()) return symbol_text(*symbol);
-    if (!scalar.is_constant())
-      return call_of(*scalar.function(), {scalar.operands().begin(), scalar.operands().end()}, scalar.type());
-    std::string number = writer::literal(scalar.value(), scalar.type());
-    if (scalar.type() == DataType::Bool || size_in_bytes(scalar.type()) == 8) return number;
-    return fmt::format("fd.define_scalar({}, dtype={})", number, type_text(scalar.type()));
-  }
-
-  [[nodiscard]] std::string symbol_text(const Symbol& symbol) const {
-    switch (symbol.kind) {
-      case Symbol::Kind::Argument: return inputs_.at(symbol.owner);
-      case Symbol::Kind::Size: return fmt::format("{}.size({})", inputs_.at(symbol.owner), symbol.index);
-      case Symbol::Kind::TensorSize:
-        return fmt::format("{}.size({})", tensors_[TensorId{symbol.owner}], symbol.index);
-      default: throw unsupported(fmt::format("a script cannot name this part of {}", symbol.owner_name));
-    }
-  }
-
-  [[nodiscard]] std::string sizes_text(const std::vector<Scalar>& sizes) const {
-    return fmt::format("[{}]", joined(sizes, [&](const Scalar& size) { return of(size); }));
-  }
-
-  [[nodiscard]] std::string input_text(TensorId id) const {
-    const Tensor& tensor = graph_[id];
-    const auto size = [&](AxisId axis) { return std::to_string(graph_[axis].size().integer().value_or(-1)); };
-    const auto promise = [&](int dim) {
-      if (graph_[tensor.logical[dim]].is_broadcast()) return std::string_view("None");
-      return python_bool(tensor.layout.contiguous.empty() || tensor.layout.contiguous[dim]);
-    };
-    const std::vector<int>& order = tensor.layout.stride_order;
-    return fmt::format("fd.define_tensor(shape=[{}], contiguity=[{}], dtype={}{})",
-                       joined(tensor.logical, size), joined(allocation_order(graph_, id), promise),
-                       type_text(tensor.type), order.empty() ? "" : fmt::format(", stride_order={}", order));
-  }
-
-  [[nodiscard]] std::string broadcast_text(const Op& op) const {
-    const std::string operand = of(op.operands[0]);
-    if (op.label == "expand")
-      return fmt::format("fd.ops.expand({}, shape={})", operand, sizes_text(op.sizes));
-    if (op.label != "broadcast") {
-      return fmt::format("fd.ops.broadcast_in_dim({}, shape={}, broadcast_dims={})", operand,
-                         sizes_text(op.sizes), op.dims);
-    }
-    return fmt::format("fd.ops.broadcast({}, is_broadcast_dim=[{}])", operand,
-                       joined(op.sizes, [](const Scalar& size) { return python_bool(size == Scalar(1)); }));
-  }
-
-  [[nodiscard]] std::string reduction_text(const Tensor& tensor) const {
-    const std::string_view fold = tensor.op.function->name;
-    const std::string_view name = fold == "add" ? "sum" : fold == "mul" ? "prod" : fold.substr(0, 3);
-    const bool would_widen = (fold == "add" || fold == "mul") && tensor.type < DataType::Int;
-    return fmt::format("fd.ops.{}({}, dims={}{})", name, of(tensor.op.operands[0]), tensor.op.dims,
-                       would_widen ? ", dtype=" + type_text(tensor.type) : "");
-  }
-
-  [[nodiscard]] std::string resize_text(const Op& op) const {
-    std::vector<Scalar> firsts;
-    std::vector<Scalar> seconds;
-    std::vector<Scalar> last_pair_first;
-    for (int each = 0; each < length(op.sizes); each += 2) {
-      firsts.push_back(op.sizes[each]);
-      seconds.push_back(op.sizes[each + 1]);
-      last_pair_first.insert(last_pair_first.begin(), {firsts.back(), seconds.back()});
-    }
-    if (op.kind == OpKind::Pad)
-      return fmt::format("fd.ops.pad({}, {}, {})", of(op.operands[0]), sizes_text(last_pair_first),
-                         of(op.operands[1]));
-    return fmt::format("fd.ops.slice({}, start_indices={}, end_indices={})", of(op.operands[0]),
-                       sizes_text(firsts), sizes_text(seconds));
-  }
-
-  /// The one call that makes this tensor and no other.
-  [[nodiscard]] std::string tensor_text(TensorId id) const {
-    const Tensor& tensor = graph_[id];
-    const Op& op = tensor.op;
-    const std::string first = op.operands.empty() ? "" : of(op.operands[0]);
-    switch (op.kind) {
-      case OpKind::Input: return input_text(id);
-      case OpKind::Elementwise:
-        if (op.label != "stride_order") return call_of(*op.function, op.operands, tensor.type);
-        return fmt::format("fd.ops.stride_order({}, stride_order={})", first, tensor.layout.stride_order);
-      case OpKind::Reduce: return reduction_text(tensor);
-      case OpKind::Broadcast: return broadcast_text(op);
-      case OpKind::Squeeze:
-        return fmt::format("fd.ops.squeeze({}, dims={}{})", first, op.dims,
-                           op.sizes.empty() ? ", squeeze_expanded=True" : "");
-      case OpKind::Permute: return fmt::format("fd.ops.permute({}, dims={})", first, op.dims);
-      case OpKind::Full:
-        return fmt::format("fd.ops.full({}, {}, dtype={})", sizes_text(op.sizes), first,
-                           type_text(tensor.type));
-      case OpKind::Iota:
-        return fmt::format("fd.ops.iota({}, {}, {}, dtype={})", of(op.sizes[0]), first, of(op.operands[1]),
-                           type_text(tensor.type));
-      case OpKind::SegmentSet: return fmt::format("fd.ops.segment_set({})", first);
-      case OpKind::Reshape:
-        return fmt::format("fd.ops.reshape({}, new_shape={})", first, sizes_text(op.sizes));
-      case OpKind::Slice:
-      case OpKind::Pad: return resize_text(op);
-      case OpKind::Cat:
-        return fmt::format("fd.ops.cat([{}], dim={})",
-                           joined(op.operands, [&](const Operand& each) { return of(each); }), op.dims[0]);
-      case OpKind::Vector:
-        return fmt::format("fd.ops.shape_of(fd.ops.zeros([{}]))",
-                           joined(op.operands, [&](const Operand& each) { return of(each); }));
-      default:
-        throw unsupported(fmt::format("{} cannot be written to a script yet", op.label), tensor.position);
+    for (int index = first; index < length(ops_.inputs) && !graph_.inputs[index].tensor.valid(); ++index) {
+      line(fmt::format("{} = fd.define_scalar(None, dtype={})", ops_.inputs[index],
+                       writer::type_text(graph_.inputs[index].type)));
     }
   }
 
   [[nodiscard]] std::string call_text(const ScheduleCall& call) const {
     using Kind = ScheduleCall::Kind;
-    const std::string tensor = call.tensor.valid() ? tensors_[call.tensor] : "";
+    const std::string tensor = call.tensor.valid() ? ops_.tensors[call.tensor] : "";
     const std::string axes = fmt::format("{}", fmt::join(call.axes, ", "));
     const std::string selection = fmt::format(
-        "selected_tensors=[{}]", joined(call.selected, [&](TensorId each) { return tensors_[each]; }));
+        "selected_tensors=[{}]", joined(call.selected, [&](TensorId each) { return ops_.tensors[each]; }));
     const std::string selected = call.selected.empty() ? "" : ", " + selection;
     const auto move = [](std::pair<int, int> each) { return fmt::format("{}: {}", each.first, each.second); };
     switch (call.kind) {
       case Kind::Split:
-        return fmt::format("{}.split({}, {}{})", tensor, axes, of(call.factor),
+        return fmt::format("{}.split({}, {}{})", tensor, axes, ops_.of(call.factor),
                            call.inner ? "" : ", inner_split=False");
       case Kind::Merge: return fmt::format("{}.merge({})", tensor, axes);
       case Kind::Reorder: return fmt::format("{}.reorder({{{}}})", tensor, joined(call.moves, move));
@@ -263,8 +138,8 @@ class Writer {
         return fmt::format("fd.sched.inline_at({}, pos={}{}{})", tensor, call.position,
                            call.best_effort ? ", best_effort=True" : "", selected);
       case Kind::ComputeAt:
-        return fmt::format("{}.compute_at({}, {})", tensor, tensors_[call.other], call.position);
-      case Kind::ReplayAs: return fmt::format("{}.replay_as({})", tensor, tensors_[call.other]);
+        return fmt::format("{}.compute_at({}, {})", tensor, ops_.tensors[call.other], call.position);
+      case Kind::ReplayAs: return fmt::format("{}.replay_as({})", tensor, ops_.tensors[call.other]);
       case Kind::Automatic: break;
     }
     return fmt::format("fd.sched.schedule(SchedulerType.{})", call.name);
@@ -272,8 +147,7 @@ class Writer {
 
   const Graph& graph_;
   Names names_;
-  IdVector<TensorId, std::string> tensors_;
-  std::vector<std::string> inputs_;
+  writer::OpWriter ops_;
 };
 
 }  // namespace
@@ -287,7 +161,7 @@ std::string write_script(const Script& script, const std::vector<ScheduleCall>& 
   for (const std::string name : {"MemoryType", "ParallelType", "SchedulerType"}) {
     if (body.text.find(name) != std::string::npos) text += ", " + name;
   }
-  text += "\n\nwith FusionDefinition() as fd:\n" + body.text;
+  text += "\n\n" + writer::OpWriter(script.graph).preamble() + "with FusionDefinition() as fd:\n" + body.text;
   for (const Execution& execution : script.executions) {
     text += fmt::format("\n{}fd.{}(inputs)\n", writer::inputs_text(execution.inputs),
                         calls.empty() ? "execute" : "manual_execute");

@@ -91,6 +91,8 @@ class Simplifier {
     op = elementwise_op(op.is_matmul() ? "mul" : "sub", {op.operands.front(), op.operands.back()},
                         op.operand_type);
     op.dims = stored_dimensions(old);
+    if (const DataType wide = op.operand_type; wide != tensor.type)
+      op = elementwise_op("cast", {rebuild_.add_helper(tensor, op, wide)}, wide);
   }
 
   void simplify_rows(TensorId old, Tensor& tensor) {

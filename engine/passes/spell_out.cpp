@@ -69,10 +69,10 @@ class RandomSpelling {
     const auto real = [](double value) { return Scalar::constant(value, DataType::Double); };
     const Scalar unit = real(std::ldexp(1.0, -bits));
     const TensorId fraction = fraction_at(positions());
-    if (tensor_.op.dims[0] == 0) return elementwise_op("mul", {fraction, unit}, tensor_.type);
+    if (tensor_.op.dims[0] == 0) return elementwise_op("mul", {as_real(fraction), unit}, tensor_.type);
     const TensorId odd =
         integer("add", {integer("mul", {fraction, Scalar(2)}), Scalar(1 - (std::int64_t{1} << bits))});
-    const TensorId centred = add(elementwise_op("mul", {odd, unit}, tensor_.type));
+    const TensorId centred = add(elementwise_op("mul", {as_real(odd), unit}, tensor_.type));
     return elementwise_op("mul",
                           {add(elementwise_op("erfinv", {centred}, tensor_.type)), real(std::numbers::sqrt2)},
                           tensor_.type);
@@ -85,6 +85,10 @@ class RandomSpelling {
 
   TensorId integer(std::string_view name, std::vector<Operand> operands) {
     return add(elementwise_op(name, std::move(operands), DataType::Int));
+  }
+
+  TensorId as_real(TensorId whole) {
+    return rebuild_.add_helper(tensor_, elementwise_op("cast", {whole}, DataType::Int), tensor_.type);
   }
 
   /// Each element's place in row-major order.

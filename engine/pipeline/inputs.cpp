@@ -26,21 +26,6 @@ std::vector<fs::path> file_paths(const std::vector<InputRecipe>& recipes, const 
   return paths;
 }
 
-/// The same, with an empty path where there is no file.
-std::vector<fs::path> given_files(const std::vector<InputRecipe>& recipes, const InputSource& source) {
-  if (source.directory.empty()) return std::vector<fs::path>(recipes.size());
-  std::error_code ignored;
-  if (!fs::is_directory(source.directory, ignored)) {
-    throw bad_file(source.directory, "there is no such folder of inputs",
-                   "--inputs takes a folder that holds in0.npy, in1.npy and so on");
-  }
-  std::vector<fs::path> paths = file_paths(recipes, source.directory);
-  for (fs::path& path : paths) {
-    if (!fs::exists(fs::symlink_status(path, ignored))) path.clear();
-  }
-  return paths;
-}
-
 /// Scalars have the types of Python's literals.
 DataType literal_type(DataType type) {
   if (type == DataType::Bool) return type;
@@ -120,8 +105,22 @@ std::vector<std::int64_t> shape_elements(const InputRecipe& recipe, const fs::pa
 
 }  // namespace
 
+std::vector<fs::path> input_files(const std::vector<InputRecipe>& recipes, const InputSource& source) {
+  if (source.directory.empty()) return std::vector<fs::path>(recipes.size());
+  std::error_code ignored;
+  if (!fs::is_directory(source.directory, ignored)) {
+    throw bad_file(source.directory, "there is no such folder of inputs",
+                   "--inputs takes a folder that holds in0.npy, in1.npy and so on");
+  }
+  std::vector<fs::path> paths = file_paths(recipes, source.directory);
+  for (fs::path& path : paths) {
+    if (!fs::exists(fs::symlink_status(path, ignored))) path.clear();
+  }
+  return paths;
+}
+
 std::vector<Argument> resolve_arguments(const std::vector<InputRecipe>& recipes, const InputSource& source) {
-  const std::vector<fs::path> paths = given_files(recipes, source);
+  const std::vector<fs::path> paths = input_files(recipes, source);
   std::vector<Argument> arguments;
   for (size_t index = 0; index < recipes.size(); ++index) {
     Argument& argument = arguments.emplace_back(recipes[index].argument);
@@ -138,7 +137,7 @@ std::vector<Argument> resolve_arguments(const std::vector<InputRecipe>& recipes,
 }
 
 std::vector<HostTensor> make_inputs(const std::vector<InputRecipe>& recipes, const InputSource& source) {
-  const std::vector<fs::path> paths = given_files(recipes, source);
+  const std::vector<fs::path> paths = input_files(recipes, source);
   std::vector<HostTensor> inputs;
   for (size_t index = 0; index < recipes.size(); ++index) {
     inputs.push_back(read_or_generate(recipes[index], paths[index], source.seed));
@@ -147,7 +146,7 @@ std::vector<HostTensor> make_inputs(const std::vector<InputRecipe>& recipes, con
 }
 
 HostTensor make_input(const std::vector<InputRecipe>& recipes, int index, const InputSource& source) {
-  return read_or_generate(recipes.at(index), given_files(recipes, source)[index], source.seed);
+  return read_or_generate(recipes.at(index), input_files(recipes, source)[index], source.seed);
 }
 
 void save_inputs(const std::vector<InputRecipe>& recipes, const std::vector<HostTensor>& inputs,

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/pipeline/device_memory.h"
 #include "engine/reference/reference.h"
@@ -75,6 +76,22 @@ bool keeps_stride_order(const HostTensor& values, const std::vector<int>& order)
     dense *= values.sizes[dim];
   }
   return true;
+}
+
+/// Such elements pass whatever a kernel computed on the way to them.
+std::optional<std::string> warning_about(const OutputResult& output) {
+  const HostTensor& values = output.expected.value;
+  const std::int64_t count = values.count();
+  std::int64_t not_finite = 0;
+  SlotWalk walk(values);
+  for (std::int64_t left = is_floating(values.type) ? count : 0; left > 0; --left)
+    not_finite += std::isfinite(as_double(values.load(walk.next()))) ? 0 : 1;
+  const bool is_mostly_open = 2 * not_finite <= count;
+  const std::int64_t weak = is_mostly_open ? output.comparison.open : not_finite;
+  if (2 * weak <= count) return std::nullopt;
+  return fmt::format("{} is mostly {} ({} of {}), so a pass proves little about it", output.name,
+                     is_mostly_open ? "left open by the reference" : "NaN or infinite", weak,
+                     counted(count, "element"));
 }
 
 std::string verdict_of(const RunResult& result) {
@@ -154,6 +171,7 @@ void Judge::conclude(std::vector<HostTensor> outputs, RunResult& result) const {
       output.comparison.problem = fmt::format("its strides {} do not follow stride_order={}",
                                               output.values.strides, declared.stride_order);
     }
+    if (auto warning = warning_about(output)) add_once(result.warnings, *warning);
     if (output.comparison.first && !result.first_divergence) {
       result.first_divergence = divergence_.value_or(
           Divergence{-1, output.name, output.tensor, output.values.type, *output.comparison.first});

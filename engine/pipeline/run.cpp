@@ -8,7 +8,7 @@
 #include "engine/data/memory.h"
 #include "engine/pipeline/device_memory.h"
 #include "engine/pipeline/execute.h"
-#include "engine/pipeline/inputs.h"
+#include "engine/pipeline/index_inputs.h"
 #include "engine/pipeline/judge.h"
 #include "engine/pipeline/segment_list.h"
 #include "engine/support/containers.h"
@@ -38,6 +38,9 @@ void require_room(const Compilation& compilation) {
       const Scalar& size = is_output(graph, tensor) ? graph[axis].size() : graph[axis].extent;
       elements *= static_cast<double>(compilation.bindings.integer(size));
     }
+    if (graph[tensor].op.is_matmul())  // Its products are never held.
+      elements /= std::max(
+          static_cast<double>(compilation.bindings.integer(graph[graph[tensor].logical.back()].extent)), 1.0);
     if (elements > most_elements) position = graph[tensor].position;
     most_elements = std::max(most_elements, elements);
   }
@@ -63,9 +66,11 @@ std::map<int, ReplacedKernel> replacements(const Document& document, const RunOp
   return replaced;
 }
 
-std::vector<HostTensor> inputs_of(const Document& document, const RunOptions& options) {
+void add_inputs(const Document& document, const RunOptions& options, RunResult& result) {
   report(options, "making the inputs", 0);
-  return make_inputs(document.compilation.script->executions.at(0).inputs, document.inputs);
+  PreparedInputs prepared = prepare_inputs(document, options.stop);
+  result.inputs = std::move(prepared.values);
+  result.notes = std::move(prepared.notes);
 }
 
 RunResult run_kernels(const Document& document, const RunOptions& options) {
@@ -84,7 +89,7 @@ RunResult run_kernels(const Document& document, const RunOptions& options) {
     }
     return kernels;
   });
-  result.inputs = inputs_of(document, options);
+  add_inputs(document, options, result);
   report(options, "evaluating the reference", 0.05);
   Judge judge(compilation, result.inputs, options.stop);
   report(options, "compiling the kernels", 0.3);
@@ -126,7 +131,8 @@ RunResult run_reference(const Document& document, const RunOptions& options) {
                     "use --device virtual or gpu");
   }
   require_room(compilation);
-  RunResult result{"reference", "the reference evaluator; no kernel ran", inputs_of(document, options)};
+  RunResult result{"reference", "the reference evaluator; no kernel ran"};
+  add_inputs(document, options, result);
   report(options, "evaluating the reference", 0.1);
   const Judge judge(compilation, result.inputs, options.stop);
   std::vector<HostTensor> outputs;

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "engine/pipeline/segment_json.h"
+
 namespace fusestep {
 namespace {
 
@@ -55,6 +57,8 @@ std::vector<JsonText::Member> result_members(const Compilation& compilation, con
       {"segments", compilation.segmentation ? segments_json(SegmentList(compilation)) : JsonText::array()},
       {"shapes", shapes_json(compilation)},
       {"replaced_segments", JsonText::array(result.replaced | std::views::keys)},
+      {"notes", JsonText::array(result.notes)},
+      {"warnings", JsonText::array(result.warnings)},
       {"findings", JsonText::array(result.findings | std::views::transform(finding_json))}};
   if (result.first_divergence)
     members.emplace_back("first_divergence", divergence_json(*result.first_divergence));
@@ -87,11 +91,14 @@ void RunJson::add(const ExecutionReport& report) {
   executions_.push(execution_json(report));
   if (report.index > 0) return;
   const RunResult& result = *report.result;
+  const CompileOptions& options = report.document.compilation.options;
   path_ = report.document.path;
   first_ = result_members(report.document.compilation, result);
   first_.insert(first_.begin(), {{"device", result.device},
                                  {"device_description", result.device_description},
-                                 {"seed", report.document.inputs.seed}});
+                                 {"seed", report.document.inputs.seed},
+                                 {"target", target_json(options.target())},
+                                 {"overrides", JsonText::array(override_flags(options.overrides))}});
 }
 
 std::string RunJson::text(const ExecutionsSummary& summary) const {

@@ -53,16 +53,6 @@ class Canvas {
   Cells cells_;
 };
 
-void check_indices(const Array& indices, std::int64_t size) {
-  const Array stored = compact(indices);
-  SlotWalk walk = stored.walk();
-  for (std::int64_t position = 0, count = element_count(stored.sizes); position < count; ++position) {
-    const Integer& index = std::get<Integers>(*stored.cells)[walk.next()];
-    if (index.low >= size || index.high < 0 || size == 0)
-      throw IndexOutside(index.value, size, index_at(position, stored.sizes));
-  }
-}
-
 /// Every place that an uncertain index may pick is allowed to hold the old value or the new one.
 template <typename Cell>
 void place(Cell* row, std::int64_t size, std::int64_t stride, const Integer& index, const Cell& cell) {
@@ -188,6 +178,16 @@ Array cat(const std::vector<Array>& operands, int dim, DataType type) {
     corner[dim] += operand.sizes[dim];
   }
   return canvas.finish(sizes);
+}
+
+void check_indices(const Array& indices, std::int64_t size) {
+  const Array stored = compact(indices);
+  SlotWalk walk = stored.walk();
+  for (std::int64_t position = 0, count = element_count(stored.sizes); position < count; ++position) {
+    const Integer& index = std::get<Integers>(*stored.cells)[walk.next()];
+    if (index.low >= size || index.high < 0 || size == 0)
+      throw IndexOutside(index.value, size, index_at(position, stored.sizes));
+  }
 }
 
 Array gather(const Array& operand, const Array& indices, int dim) {

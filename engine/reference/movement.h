@@ -19,7 +19,8 @@ Array pad(const Array& operand, const Shape& widths, const Array& fill);
 
 Array cat(const std::vector<Array>& operands, int dim, DataType type);
 
-/// Both throw `IndexOutside`.
+/// Throws `IndexOutside`, as do the two ops below.
+void check_indices(const Array& indices, std::int64_t size);
 Array gather(const Array& operand, const Array& indices, int dim);
 Array scatter(const Array& operand, const Array& indices, const Array& source, int dim);
 

@@ -185,6 +185,19 @@ std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const std::ve
   return last_uses;
 }
 
+/// Shows `observe` each tensor that `wanted` depends on, in order.
+void evaluate_each(const Graph& graph, const std::vector<HostTensor>& inputs,
+                   const std::vector<TensorId>& wanted, const std::stop_token& stop,
+                   const std::function<void(TensorId, const Array&)>& observe) {
+  ensure(inputs.size() == graph.inputs.size(), "the reference is given each input");
+  Evaluator evaluator(graph, inputs);
+  for (const auto& [id, dropped] : plan(graph, wanted)) {
+    if (stop.stop_requested()) throw fault("the run was stopped");
+    observe(id, evaluator.compute(id));
+    for (const TensorId each : dropped) evaluator.drop(each);
+  }
+}
+
 }  // namespace
 }  // namespace reference
 
@@ -197,16 +210,23 @@ IndexOutside::IndexOutside(std::int64_t its_value, std::int64_t its_size, Shape 
 std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
                                                 const std::vector<TensorId>& wanted,
                                                 const std::stop_token& stop) {
-  ensure(inputs.size() == graph.inputs.size(), "the reference is given each input");
-  reference::Evaluator evaluator(graph, inputs);
   std::map<TensorId, Expected> results;
-  for (const auto& [id, dropped] : reference::plan(graph, wanted)) {
-    if (stop.stop_requested()) throw fault("the run was stopped");
-    const reference::Array& array = evaluator.compute(id);
+  reference::evaluate_each(graph, inputs, wanted, stop, [&](TensorId id, const reference::Array& array) {
     if (contains(wanted, id)) results[id] = reference::to_expected(array);
-    for (const TensorId each : dropped) evaluator.drop(each);
-  }
+  });
   return results;
+}
+
+void check_indices(const Graph& graph, const std::vector<HostTensor>& inputs, TensorId lookup,
+                   std::int64_t size, const std::stop_token& stop) try {
+  const TensorId index = std::get<TensorId>(graph[lookup].op.operands.at(1));
+  reference::evaluate_each(graph, inputs, {index}, stop, [&](TensorId id, const reference::Array& array) {
+    if (id == index) reference::check_indices(array, size);
+  });
+} catch (IndexOutside& outside) {
+  if (!outside.reader.valid()) outside.reader = lookup;
+  outside.position = graph[outside.reader].position;
+  throw;
 }
 
 }  // namespace fusestep

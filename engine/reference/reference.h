@@ -32,4 +32,9 @@ std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::v
                                                 const std::vector<TensorId>& wanted,
                                                 const std::stop_token& stop = {});
 
+/// Throws `IndexOutside` if the index of `lookup`, or of one that it depends on, leaves its dimension, which
+/// for `lookup` has this `size`. Its table is not computed.
+void check_indices(const Graph& graph, const std::vector<HostTensor>& inputs, TensorId lookup,
+                   std::int64_t size, const std::stop_token& stop = {});
+
 }  // namespace fusestep

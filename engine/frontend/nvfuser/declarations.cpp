@@ -72,6 +72,11 @@ Value define_by_shape(Definition& definition, const Call& call) {
     dimension.contiguous = promised && dimension.size != 1;
     dimension.expanded = !flags[place].present() && dimension.size != 1;
   }
+  const auto* dtype = as<python::EnumMember>(a["dtype"].value);
+  if (dtype != nullptr && dtype->name == "UInt64") {
+    definition.unsigned_inputs.insert(TensorId{definition.builder.graph().tensors.size()});
+    return declare(definition, dimensions, order, DataType::Int);
+  }
   return declare(definition, dimensions, order, definition.type(a["dtype"]).value_or(DataType::Float));
 }
 

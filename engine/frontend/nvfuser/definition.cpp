@@ -39,6 +39,22 @@ bool same_inputs(const Execution& left, const Execution& right) {
   return std::ranges::equal(left.inputs, right.inputs, {}, fields, fields);
 }
 
+/// Where the value of one of `words`, and not just its bits, would matter.
+std::optional<SourcePosition> first_use_as_number(const Graph& graph, std::set<TensorId> words) {
+  for (const TensorId id : graph.tensors.ids()) {
+    const OpKind kind = graph[id].op.kind;
+    const auto is_word = [&](TensorId each) { return words.contains(each); };
+    if (words.empty() || kind == OpKind::Random || std::ranges::none_of(producers(graph[id]), is_word))
+      continue;
+    if (kind != OpKind::Slice && kind != OpKind::Squeeze) return graph[id].position;
+    words.insert(id);
+  }
+  for (const GraphOutput& output : graph.outputs) {
+    if (words.contains(output.tensor)) return output.position;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void note_once(std::vector<Note>& notes, Note note) {
@@ -78,7 +94,7 @@ Value Definition::method(python::NativeBody body) {
     for (const auto* group : {&call.positional, &call.keywords}) {
       for (const Given& argument : *group) {
         const auto* member = as<python::EnumMember>(argument.value);
-        if (member != nullptr && member->family == "DataType") type(argument);
+        if (member != nullptr && member->family == "DataType" && member->name != "UInt64") type(argument);
       }
     }
     builder.at(call.position);
@@ -283,6 +299,8 @@ Script Definition::finish() const {
     throw unsupported(fmt::format("not supported yet: {}", fmt::join(lacking_, ", ")), first_lacking_,
                       "docs/scripts.md lists what is supported");
   }
+  if (const auto use = first_use_as_number(builder.graph(), unsigned_inputs))
+    throw unsupported("not supported yet: the dtype UInt64, other than as a random seed or offset", *use);
   if (builder.graph().outputs.empty()) {
     throw bad_input("this fusion has no outputs", position, "mark a result with fd.add_output(...)");
   }

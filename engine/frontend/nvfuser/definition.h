@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,8 @@ class Definition : public python::Object {
   Dialect dialect;
   SourcePosition position;
   bool is_scheduling = false;
+  std::set<TensorId>
+      unsigned_inputs;  ///< Declared as UInt64 and held as Int, so they may only seed random ops.
   std::function<void()> on_first_execution;
 
  private:

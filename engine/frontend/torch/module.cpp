@@ -84,12 +84,15 @@ Value randint(Runtime& runtime, const Call& call) {
 }
 
 Value make_tensor(Runtime& runtime, const Call& call) {
-  const DataType type = type_or(call.keyword("dtype"), DataType::Float);
+  // Printed scripts give attention's random state this way, and only its bits matter there.
+  const auto* dtype = as<python::EnumMember>(call.keyword("dtype").value);
+  const bool is_unsigned = dtype != nullptr && dtype->name == "uint64";
+  const DataType type = is_unsigned ? DataType::Int : type_or(call.keyword("dtype"), DataType::Float);
   const auto bound = [&](std::string_view name, double fallback) {
     return call.keyword(name).present() ? call.keyword(name).real() : fallback;
   };
   const auto flag = [&](std::string_view name) { return python::truth_of(call.keyword(name).value); };
-  const double low = bound("low", type == DataType::Bool ? 0 : -9);
+  const double low = bound("low", type == DataType::Bool || is_unsigned ? 0 : -9);
   const double high = bound("high", type == DataType::Bool ? 2 : is_floating(type) ? 9 : 10);
   if (!(low <= high) || !std::isfinite(high - low)) {
     throw bad_input(fmt::format("make_tensor cannot draw from {} up to {}", low, high));
@@ -108,8 +111,9 @@ Value make_tensor(Runtime& runtime, const Call& call) {
     view.offset = 1;
   }
   Tensor* tensor = Tensor::make(runtime, std::move(view), type, std::move(fill));
-  if (avoids_zero) {
-    tensor->storage->caveat = "integers with exclude_zero are drawn from one side of zero only";
+  if (avoids_zero || is_unsigned) {
+    tensor->storage->caveat = is_unsigned ? "a tensor of torch.uint64 is held as Int"
+                                          : "integers with exclude_zero are drawn from one side of zero only";
     tensor->storage->caveat_position = call.position;
   }
   return tensor;

@@ -1,1 +1,1 @@
-fusestep_test(reference SOURCES bounds_test.cpp ops_test.cpp USES fusestep_reference)
+fusestep_test(reference SOURCES bounds_test.cpp model_ops_test.cpp ops_test.cpp USES fusestep_reference)
