@@ -51,6 +51,17 @@ std::string row_constraints(const Diagram& diagram) {
 
 }  // namespace
 
+void leave_long_edges_unrouted(Diagram& diagram) {
+  constexpr int kMostRowsPassed = 12;
+  if (length(diagram.nodes) <= kLargeDiagram) return;
+  std::vector<int> rows(diagram.nodes.size());
+  for (const Diagram::Edge& edge : diagram.edges)
+    rows[edge.to] = std::max(rows[edge.to], rows[edge.from] + 1);
+  std::vector<int> uses(diagram.nodes.size());
+  for (Diagram::Edge& edge : diagram.edges)
+    edge.unrouted = uses[edge.from]++ > 0 && rows[edge.to] - rows[edge.from] > kMostRowsPassed;
+}
+
 std::string to_dot(const Diagram& diagram) {
   std::string dot = "digraph fusestep {\n  node [shape=box, fontname=monospace];\n";
   for (int index = 0; index < length(diagram.nodes); ++index) {
@@ -59,8 +70,10 @@ std::string to_dot(const Diagram& diagram) {
                        node.style.empty() ? "" : ", style=" + quoted({node.style}));
   }
   for (int index = 0; index < length(diagram.clusters); ++index) {
+    const std::string members = cluster_members(diagram, index);
+    if (members.empty()) continue;
     dot += fmt::format("  subgraph cluster{} {{ label={}; {} }}\n", index, quoted({diagram.clusters[index]}),
-                       cluster_members(diagram, index));
+                       members);
   }
   for (const Diagram::Edge& edge : diagram.edges) {
     dot += fmt::format("  n{} -> n{}{};\n", edge.from, edge.to,
@@ -81,8 +94,10 @@ std::string to_blank_dot(const Diagram& diagram) {
                        node.size.y / kPointsPerInch, node.keeps_edge_order ? ", ordering=out" : "");
   }
   for (int index = 0; index < length(diagram.clusters); ++index) {
-    dot += fmt::format("subgraph cluster{} {{ margin={:.0f}; {} }}\n", index, diagram.cluster_margin,
-                       cluster_members(diagram, index));
+    const std::string members = cluster_members(diagram, index);
+    if (members.empty()) continue;
+    dot +=
+        fmt::format("subgraph cluster{} {{ margin={:.0f}; {} }}\n", index, diagram.cluster_margin, members);
   }
   for (int index = 0; index < length(diagram.edges); ++index) {
     const Diagram::Edge& edge = diagram.edges[index];

@@ -36,7 +36,7 @@ struct Diagram {
 
   std::vector<Node> nodes;
   std::vector<Edge> edges;
-  std::vector<std::string> clusters;  ///< Their titles.
+  std::vector<std::string> clusters;  ///< Their titles. One with no nodes is left out.
   Point spacing = {22, 24};
   float cluster_margin = 28;
 
@@ -45,6 +45,11 @@ struct Diagram {
     return static_cast<int>(nodes.size()) - 1;
   }
 };
+
+/// An edge costs Graphviz a hidden node in each row that it passes, so this marks the long edges of a large
+/// diagram as unrouted. A node's first edge stays, to keep it near its first use. Edges must come in order of
+/// their consumers.
+void leave_long_edges_unrouted(Diagram& diagram);
 
 /// For people and for Graphviz's own tools.
 std::string to_dot(const Diagram& diagram);

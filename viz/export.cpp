@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include "engine/data/files.h"
+#include "engine/pipeline/traffic.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 #include "viz/dataflow.h"
 #include "viz/domain_picture.h"
 #include "viz/render.h"
+#include "viz/segment_facts.h"
+#include "viz/segment_picture.h"
 #include "viz/text.h"
 
 namespace fusestep {
@@ -37,15 +41,43 @@ void add_caption(Picture& picture, const std::string& heading, const std::string
 }
 
 Drawing draw_dataflow(const Compilation& compilation, const GraphRequest& request, const TensorRef& tensor) {
-  const bool framed = request.kind == "segments";
-  const DataflowScene scene = framed ? segment_scene(compilation) : dataflow_scene(compilation);
+  const DataflowScene scene = dataflow_scene(compilation);
   const Highlights highlights{tensor, subjects_at(compilation, request.step.value_or(-1))};
-  Drawing drawing{paint_dataflow(scene, highlights, light_palette()), scene.diagram};
-  if (!framed) return drawing;
-  for (const Cut& cut : compilation.segmentation->cuts) {
-    add_caption(drawing.picture, fmt::format("fusestep's cut between segments {} and {}", cut.from, cut.to),
+  return {paint_dataflow(scene, highlights, light_palette()), scene.diagram};
+}
+
+Expansion expansion_named(const Compilation& compilation, const std::string& groups) {
+  Expansion expanded = default_expansion(compilation);
+  if (groups == "auto") return expanded;
+  if (groups != "collapsed" && groups != "expanded") {
+    throw bad_input(fmt::format("groups cannot be drawn '{}'", groups), {},
+                    "they are auto, collapsed or expanded");
+  }
+  expanded.assign(expanded.size(), groups == "expanded");
+  return expanded;
+}
+
+void caption_cuts(Picture& picture, const Compilation& compilation) {
+  constexpr int kMostCaptions = 12;
+  const std::vector<int> cuts = cuts_to_list(compilation, kMostCaptions);
+  for (const int index : cuts | std::views::take(kMostCaptions)) {
+    const Cut& cut = compilation.segmentation->cuts[index];
+    add_caption(picture,
+                fmt::format("fusestep's cut between segments {} and {}: {}", cut.from, cut.to,
+                            bytes_text(compilation.bindings.integer(cut.bytes))),
                 cut.reason, light_palette().bad);
   }
+  if (length(cuts) <= kMostCaptions) return;
+  add_caption(picture, counted(length(cuts) - kMostCaptions, "smaller cut"),
+              "`fusestep segments` lists them all.", light_palette().muted);
+}
+
+Drawing draw_segments(const Compilation& compilation, const GraphRequest& request, const TensorRef& tensor) {
+  const SegmentScene scene = segment_scene(compilation, expansion_named(compilation, request.groups));
+  // One past the last step is about nothing, so the finished picture has nothing lit.
+  const SegmentLook look{.step = request.step.value_or(last_step(compilation) + 1), .selected = tensor};
+  Drawing drawing{paint_segments(scene, compilation, look, light_palette()), diagram_at(scene, look.step)};
+  if (look.step >= scene.history.last_step()) caption_cuts(drawing.picture, compilation);
   return drawing;
 }
 
@@ -104,8 +136,9 @@ void export_graph(const Compilation& compilation, const GraphRequest& request,
   if (request.step) check_step(compilation, *request.step);
   const TensorRef tensor = request.tensor.empty() ? TensorRef{} : look_up_tensor(compilation, request.tensor);
 
-  Drawing drawing = request.kind == "domains" ? draw_domains(compilation, request, tensor)
-                                              : draw_dataflow(compilation, request, tensor);
+  Drawing drawing = request.kind == "domains"    ? draw_domains(compilation, request, tensor)
+                    : request.kind == "segments" ? draw_segments(compilation, request, tensor)
+                                                 : draw_dataflow(compilation, request, tensor);
   if (const Step* step = step_at(compilation, request.step.value_or(-1))) {
     add_caption(drawing.picture, fmt::format("Step {}: {}", *request.step, step->action), step->reason,
                 light_palette().step);

@@ -17,6 +17,9 @@ struct GraphRequest {
 
   /// The picture shows the state after this step of the trace; by default, after the last one.
   std::optional<int> step;
+
+  /// How "segments" draws them: "collapsed", "expanded", or "auto", which collapses those of a large fusion.
+  std::string groups = "auto";
 };
 
 /// Draws a graph into a file, in the format that its extension names: .svg, .png or .dot. Needs no display,

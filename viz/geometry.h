@@ -31,6 +31,10 @@ struct Rect {
 
   [[nodiscard]] Rect moved(Point by) const { return {min + by, max + by}; }
   [[nodiscard]] Rect grown(float by) const { return {min - Point{by, by}, max + Point{by, by}}; }
+  [[nodiscard]] Rect united(const Rect& other) const {
+    return {{std::min(min.x, other.min.x), std::min(min.y, other.min.y)},
+            {std::max(max.x, other.max.x), std::max(max.y, other.max.y)}};
+  }
   [[nodiscard]] bool holds(Point point) const {
     return point.x >= min.x && point.x <= max.x && point.y >= min.y && point.y <= max.y;
   }

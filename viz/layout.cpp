@@ -96,4 +96,13 @@ Placement lay_out(const Diagram& diagram) {
   return placement;
 }
 
+Placement with_margin(Placement placement, float margin) {
+  const Point by{margin, margin};
+  placement.size = placement.size + by * 2;
+  for (Rect& node : placement.nodes) node = node.moved(by);
+  for (Rect& cluster : placement.clusters) cluster = cluster.moved(by);
+  for (Spline& edge : placement.edges) edge = moved(std::move(edge), by);
+  return placement;
+}
+
 }  // namespace fusestep::viz

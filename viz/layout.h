@@ -18,4 +18,7 @@ struct Placement {
 /// Asks Graphviz. Any thread may call this, and the same diagram always gets the same answer.
 Placement lay_out(const Diagram& diagram);
 
+/// With this much empty room on each side.
+Placement with_margin(Placement placement, float margin);
+
 }  // namespace fusestep::viz

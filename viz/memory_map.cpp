@@ -169,9 +169,20 @@ void add_computed(std::vector<StoredTensor>& stored, const Compilation& compilat
   const Graph& graph = compilation.segmentation->graph;
   const TensorRef ref = ref_of(graph, tensor);
   if (std::ranges::find(stored, ref, &StoredTensor::ref) != stored.end() || graph[tensor].is_input()) return;
-  stored.push_back({ref, std::move(role), graph[tensor].type,
-                    compilation.bindings.integers(shape_of(graph, tensor)),
-                    compilation.bindings.integers(strides_of(graph, tensor))});
+  const Bindings& bindings = compilation.bindings;
+  StoredTensor& added = stored.emplace_back(
+      StoredTensor{ref, std::move(role), graph[tensor].type, bindings.integers(shape_of(graph, tensor))});
+  const auto& aliases = compilation.segmentation->aliases;
+  auto alias = aliases.find(tensor);
+  added.strides =
+      bindings.integers(alias == aliases.end() ? strides_of(graph, tensor) : alias->second.strides);
+  // A view or an in-place output is drawn in the storage that it shares.
+  for (; alias != aliases.end(); alias = aliases.find(alias->second.base)) {
+    const Tensor& base = graph[alias->second.base];
+    added.offset += bindings.integer(alias->second.offset);
+    if (base.is_input()) added.offset += bindings.arguments.at(base.op.argument).offset;
+    if (!aliases.contains(alias->second.base)) added.role += " in the storage of " + base.name;
+  }
 }
 
 void add_kernel_outputs(std::vector<StoredTensor>& stored, const Compilation& compilation) {

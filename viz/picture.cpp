@@ -25,6 +25,22 @@ Point final_direction(const Spline& spline) {
   return {0, 1};
 }
 
+/// Whether the spline passes within `reach` of `point`.
+bool passes(const Spline& spline, Point point, float reach) {
+  for (size_t end = 3; end < spline.size(); end += 3) {
+    const Point span = spline[end] - spline[end - 3];
+    const int samples = 8 + int(std::hypot(span.x, span.y));
+    for (int sample = 0; sample <= samples; ++sample) {
+      const float done = float(sample) / float(samples);
+      const float left = 1 - done;
+      const Point at = spline[end - 3] * (left * left * left) + spline[end - 2] * (3 * left * left * done) +
+                       spline[end - 1] * (3 * left * done * done) + spline[end] * (done * done * done);
+      if (std::hypot(at.x - point.x, at.y - point.y) <= reach) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void Picture::add_centred(Label label) {
@@ -52,14 +68,19 @@ void Picture::append_below(const Picture& other) {
   }
   for (Hotspot hotspot : other.hotspots) {
     hotspot.area = hotspot.area.moved(by);
+    hotspot.path = moved(std::move(hotspot.path), by);
     hotspots.push_back(std::move(hotspot));
   }
   size = {std::max(size.x, other.size.x), size.y + other.size.y};
 }
 
 const Hotspot* Picture::hotspot_at(Point point) const {
+  constexpr float kReach = 6;
   for (const Hotspot& hotspot : std::views::reverse(hotspots)) {
-    if (hotspot.area.holds(point)) return &hotspot;
+    const bool hit = hotspot.path.empty()
+                         ? hotspot.area.holds(point)
+                         : hotspot.area.grown(kReach).holds(point) && passes(hotspot.path, point, kReach);
+    if (hit) return &hotspot;
   }
   return nullptr;
 }
@@ -85,6 +106,12 @@ Spline bridge(Point from, Point to, float level) {
   go(second, second + Point{0, back});
   go(spline.back(), to);
   return spline;
+}
+
+Rect bounds_of(const Spline& spline) {
+  Rect bounds = spline.empty() ? Rect{} : Rect{spline.front(), spline.front()};
+  for (const Point point : spline) bounds = bounds.united({point, point});
+  return bounds;
 }
 
 Spline moved(Spline spline, Point by) {

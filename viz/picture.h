@@ -6,6 +6,7 @@
 
 #include "viz/geometry.h"
 #include "viz/palette.h"
+#include "viz/segment_part.h"
 #include "viz/tensor_ref.h"
 
 namespace fusestep::viz {
@@ -53,6 +54,9 @@ struct Hotspot {
   std::string tip;
   TensorRef tensor;
   AxisId axis;
+  SegmentPart part;
+  bool folds = false;  ///< It collapses or expands `part`.
+  Spline path;         ///< If there is one, only the places close to it count.
 };
 
 /// A finished drawing in painting order, which SVG, PNG and the window all show the same way.
@@ -89,6 +93,9 @@ Spline descent(Point from, Point to);
 
 /// Goes vertically to height `level`, across, and vertically to `to`, with round corners.
 Spline bridge(Point from, Point to, float level);
+
+/// Of its points and controls, and so of the whole curve.
+Rect bounds_of(const Spline& spline);
 
 Spline moved(Spline spline, Point by);
 

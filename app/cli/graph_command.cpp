@@ -7,7 +7,8 @@
 namespace fusestep::cli {
 
 int graph_command(const Options& options, const Document& document) {
-  export_graph(document.compilation, {options.kind, options.tensor, options.step}, options.output);
+  export_graph(document.compilation, {options.kind, options.tensor, options.step, options.groups},
+               options.output);
   require_stage(document, true);
   if (options.json) {
     fmt::print("{}",

@@ -9,7 +9,8 @@ int window_command(const Options& options) {
                      .view = options.view,
                      .select = options.tensor,
                      .size = options.size,
-                     .screenshot = options.screenshot});
+                     .screenshot = options.screenshot,
+                     .overrides = options.overrides});
 }
 
 }  // namespace fusestep::cli

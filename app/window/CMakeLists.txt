@@ -8,8 +8,10 @@ fusestep_library(window
           step_tree.cpp theme.cpp toolbar.cpp window.cpp workspace.cpp
           panels/cuda.cpp panels/dataflow.cpp panels/domains.cpp panels/elements.cpp panels/inputs.cpp
           panels/layout.cpp panels/loops.cpp panels/reason.cpp panels/rewrites.cpp panels/schedule.cpp
-          panels/script.cpp panels/segments.cpp panels/steps.cpp panels/tensors.cpp
+          panels/script.cpp panels/segments.cpp panels/steps.cpp panels/tensors.cpp panels/what_if.cpp
+          panels/why.cpp panels/why_segment.cpp
           widgets/canvas.cpp widgets/code_view.cpp widgets/controls.cpp widgets/file_picker.cpp
-          widgets/loop_picker.cpp widgets/painter.cpp widgets/value_grid.cpp
+          widgets/loop_picker.cpp widgets/painter.cpp widgets/script_export.cpp widgets/value_grid.cpp
+          widgets/verdict_list.cpp
   USES fusestep_viz ${IMGUI_LIBRARY} glfw OpenGL::GL)
 fusestep_embed(fusestep_window window_sample.h ${PROJECT_SOURCE_DIR}/samples/bias_gelu.py)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <stop_token>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "engine/support/error.h"
 
@@ -76,14 +78,23 @@ class Task {
 template <typename Key, typename Value>
 class Derived {
  public:
+  Derived() = default;
+
+  /// Keeps the results for this many keys, so that going back to one of them costs nothing.
+  explicit Derived(size_t kept) : kept_(kept) {}
+
   /// Call this in every frame. Returns the result for `key`, or null while that is still being computed.
   const Finished<Value>* get(Jobs& jobs, const Key& key,
                              Value (*compute)(const Key&, const std::stop_token&)) {
     if (auto finished = task_.take(); finished && (finished->value || finished->error)) {
-      latest_ = std::move(*finished);
-      latest_key_ = pending_key_;
+      if (results_.size() == kept_) results_.erase(results_.begin());
+      results_.emplace_back(*pending_key_, std::move(*finished));
     }
-    if (latest_key_ == key) return &latest_;
+    const auto known = std::ranges::find(results_, key, &Result::first);
+    if (known != results_.end()) {
+      std::rotate(known, known + 1, results_.end());
+      return &latest();
+    }
     if (!task_.busy()) {
       pending_key_ = key;
       task_.start(jobs, [key, compute](const std::stop_token& stop) { return compute(key, stop); });
@@ -94,11 +105,16 @@ class Derived {
   }
 
   /// The result for an earlier key, to show meanwhile.
-  [[nodiscard]] const Finished<Value>& latest() const { return latest_; }
+  [[nodiscard]] const Finished<Value>& latest() const {
+    return results_.empty() ? none_ : results_.back().second;
+  }
 
  private:
-  Finished<Value> latest_;
-  std::optional<Key> latest_key_;
+  using Result = std::pair<Key, Finished<Value>>;
+
+  size_t kept_ = 1;
+  std::vector<Result> results_;  // The one that was used last comes last.
+  Finished<Value> none_;
   std::optional<Key> pending_key_;
   Task<Value> task_;
 };

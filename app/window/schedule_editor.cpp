@@ -118,16 +118,41 @@ void ScheduleEditor::propose(Jobs& jobs, std::vector<ScheduleCall> calls) {
   });
 }
 
+void ScheduleEditor::try_overrides(Jobs& jobs, Overrides overrides) {
+  if (busy()) return;
+  unmet_override_.reset();
+  if (overrides == document()->compilation.options.overrides) return;
+  proposed_ = {.calls = calls(), .inputs = inputs(), .overrides_only = true};
+  compiling_.start(jobs, [shown = document(), wanted = std::move(overrides)](const std::stop_token&) {
+    return with_overrides(*shown, wanted);
+  });
+}
+
+const SharedDocument& ScheduleEditor::before_overrides() const {
+  size_t state = now_;
+  while (states_[state].overrides_only && states_[state - 1].inputs == inputs()) --state;
+  return states_[state].document;
+}
+
+// What was broken already may take several removals to mend.
+bool ScheduleEditor::is_worth_keeping(const Compilation& proposed) const {
+  const Compilation& shown = document()->compilation;
+  if (proposed_.overrides_only) {
+    return !proposed.error || (shown.error && override_flags(proposed.options.overrides).size() <
+                                                  override_flags(shown.options.overrides).size());
+  }
+  return every_call_applied(proposed) ||
+         (!every_call_applied(shown) && proposed_.calls.size() < calls().size());
+}
+
 void ScheduleEditor::poll() {
   const auto finished = compiling_.take();
   if (!finished) return;
-  refusal_ = finished->error;
-  if (!finished->value) return;
-  // A schedule that was broken already may take several removals to mend.
-  const bool mending =
-      !every_call_applied(document()->compilation) && proposed_.calls.size() < calls().size();
-  if (!every_call_applied(finished->value->compilation) && !mending) {
-    refusal_ = finished->value->compilation.error;
+  refusal_.reset();
+  unmet_override_.reset();
+  if (!finished->value || !is_worth_keeping(finished->value->compilation)) {
+    (proposed_.overrides_only ? unmet_override_ : refusal_) =
+        finished->value ? finished->value->compilation.error : finished->error;
     return;
   }
   states_.resize(++now_);
@@ -138,11 +163,13 @@ void ScheduleEditor::poll() {
 void ScheduleEditor::undo() {
   if (can_undo()) --now_;
   refusal_.reset();
+  unmet_override_.reset();
 }
 
 void ScheduleEditor::redo() {
   if (can_redo()) ++now_;
   refusal_.reset();
+  unmet_override_.reset();
 }
 
 std::string ScheduleEditor::script() const {

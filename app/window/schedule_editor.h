@@ -14,7 +14,8 @@ namespace fusestep::window {
 using SharedDocument = std::shared_ptr<const Document>;
 using SharedExecution = std::shared_ptr<const Execution>;
 
-/// A list of schedule calls, what it compiles to, and every earlier state of both for undo and redo.
+/// A list of schedule calls or a set of overrides, what it compiles to, and every earlier state of both for
+/// undo and redo.
 ///
 /// An edit that the scheduler refuses changes nothing. One that it accepts is kept even if no kernel can be
 /// made of the schedule yet, because the way to a legal schedule often leads through such states.
@@ -42,6 +43,12 @@ class ScheduleEditor {
   void append(Jobs& jobs, ScheduleCall call);
   void remove(Jobs& jobs, int index);
 
+  /// The same, for overrides in place of the document's. They are kept only if they compile.
+  void try_overrides(Jobs& jobs, Overrides overrides);
+
+  /// The earliest state that differs from this one in nothing but its overrides.
+  [[nodiscard]] const SharedDocument& before_overrides() const;
+
   /// Later calls refer to returned tensors by their order, so such a call can only be removed from the end.
   [[nodiscard]] bool can_remove(int index) const;
 
@@ -58,6 +65,9 @@ class ScheduleEditor {
   /// Why the last edit was not made.
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
 
+  /// The same for the last overrides.
+  [[nodiscard]] const std::optional<Error>& unmet_override() const { return unmet_override_; }
+
   /// A script that compiles to what is shown.
   [[nodiscard]] std::string script() const;
 
@@ -69,15 +79,18 @@ class ScheduleEditor {
     std::vector<ScheduleCall> calls;
     SharedDocument document;
     SharedExecution inputs;
+    bool overrides_only = false;  // Its calls are those of the state before.
   };
 
   void propose(Jobs& jobs, std::vector<ScheduleCall> calls);
+  [[nodiscard]] bool is_worth_keeping(const Compilation& proposed) const;
   [[nodiscard]] std::string name_in_calls(TensorId id) const;
 
   std::vector<State> states_;
   size_t now_ = 0;
   State proposed_;  // Without its document.
   std::optional<Error> refusal_;
+  std::optional<Error> unmet_override_;
   Task<Document> compiling_;
 };
 

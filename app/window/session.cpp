@@ -1,13 +1,18 @@
 #include "app/window/session.h"
 
 #include "engine/support/containers.h"
+#include "viz/segment_facts.h"
+#include "viz/segment_scene.h"
 
 namespace fusestep::window {
 namespace {
 
 void refresh(Session& session, bool new_document = false) {
   const Compilation& compilation = session.compilation();
-  const int segment = viz::segment_to_show(compilation, session.step, session.attention);
+  const viz::SegmentPart part = session.selection.part;
+  const int segment = part.kind == viz::SegmentPart::Kind::Segment
+                          ? part.index
+                          : viz::segment_to_show(compilation, session.step, session.attention);
   const viz::Moment moment = viz::moment_of(compilation, segment, session.step);
   if (new_document || moment.segment != session.moment.segment) session.selection.axis = {};
   if (new_document || moment != session.moment) session.graph = viz::graph_at(compilation, moment);
@@ -17,7 +22,13 @@ void refresh(Session& session, bool new_document = false) {
 
 void show_editors_document(Session& session) {
   session.runner.cancel();
-  session.document = session.editor.document();
+  const SharedDocument before = std::exchange(session.document, session.editor.document());
+  session.playback.reset();
+  // Numbers do not outlast a compilation, unless the same segments came of it.
+  if (!before || !viz::have_same_segments(before->compilation, session.compilation())) {
+    session.selection.part = {};
+    session.expanded = viz::default_expansion(session.compilation());
+  }
   session.tree = {};
   const std::vector<int> outermost = session.tree.visible(session.compilation().trace);
   session.step = outermost.empty() ? -1 : outermost.back();
@@ -36,6 +47,33 @@ void go_to_step(Session& session, int step) {
   session.step = std::min(std::max(step, 0), viz::last_step(session.compilation()));
   session.tree.reveal(session.compilation().trace, session.step);
   session.attention = {};
+  session.playback.reset();
+  const Step* now = session.current_step();
+  if (now == nullptr || session.selection.part != viz::SegmentPart::segment(now->segment))
+    session.selection.part = {};
+  refresh(session);
+}
+
+void play(Session& session, int from, int until) {
+  constexpr double kSlowest = 2.5;
+  constexpr double kLongestSeconds = 40;
+  go_to_step(session, from);
+  session.playback = {until, std::max(kSlowest, std::abs(until - from) / kLongestSeconds)};
+}
+
+void play_on(Session& session, double seconds) {
+  if (!session.playback) return;
+  Playback playback = *session.playback;
+  playback.due += std::min(seconds, 0.1) * playback.steps_per_second;
+  const int due = static_cast<int>(playback.due);
+  playback.due -= due;
+  if (due > 0) go_to_step(session, session.step + std::clamp(playback.until - session.step, -due, due));
+  session.playback = session.step == playback.until ? std::nullopt : std::optional(playback);
+}
+
+void select_part(Session& session, viz::SegmentPart part, const viz::TensorRef& tensor) {
+  session.selection = {.tensor = tensor, .part = part};
+  session.attention = tensor;
   refresh(session);
 }
 

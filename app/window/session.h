@@ -7,6 +7,7 @@
 #include "app/window/runner.h"
 #include "app/window/schedule_editor.h"
 #include "app/window/step_tree.h"
+#include "viz/segment_part.h"
 #include "viz/timeline.h"
 
 namespace fusestep::window {
@@ -16,6 +17,14 @@ struct Selection {
   viz::TensorRef tensor;
   AxisId axis;   ///< In the session's `graph`; may be invalid.
   int loop = 0;  ///< The tensor's loop that was picked last. It outlasts steps and edits, unlike `axis`.
+  viz::SegmentPart part;
+};
+
+/// Stepping by the clock, forwards or backwards.
+struct Playback {
+  int until = 0;
+  double steps_per_second = 1;
+  double due = 0;  ///< The steps that the clock has earned and that are not taken yet.
 };
 
 /// All that the window shows, with no widget in it. Read the fields; change them through the functions below.
@@ -31,6 +40,8 @@ struct Session {
   int step = -1;
   StepTree tree;
   Selection selection;
+  std::optional<Playback> playback;
+  std::vector<bool> expanded;  ///< For each segment, whether the Segments view draws its ops.
 
   /// The tensor that views turn to. It is none after a step, and then they follow the step.
   viz::TensorRef attention;
@@ -47,8 +58,17 @@ struct Session {
   [[nodiscard]] const Step* current_step() const { return viz::step_at(compilation(), step); }
 };
 
-/// Stops at either end of the trace.
+/// Stops at either end of the trace, and ends any playback.
 void go_to_step(Session& session, int step);
+
+/// Plays from `from` to `until`, at a pace that suits the distance.
+void play(Session& session, int from, int until);
+
+/// Takes the steps that are due after this many more seconds.
+void play_on(Session& session, double seconds);
+
+/// Selects a segment or a cut, and perhaps a tensor in it. The views turn to a segment.
+void select_part(Session& session, viz::SegmentPart part, const viz::TensorRef& tensor = {});
 
 /// Selects a tensor, or nothing, and turns the views to it.
 void select(Session& session, const viz::TensorRef& tensor);

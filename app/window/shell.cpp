@@ -25,6 +25,8 @@ void draw_panel(Shell& shell, Context context, Panel panel) {
     case Panel::Steps: return draw_steps(context, shell.steps);
     case Panel::Reason: return draw_reason(context);
     case Panel::Schedule: return draw_schedule(context, shell.schedule);
+    case Panel::Why: return draw_why(context, shell.why);
+    case Panel::WhatIf: return draw_what_if(context, shell.what_if);
     case Panel::Elements: return draw_elements(context, shell.elements);
   }
 }
@@ -50,12 +52,15 @@ void draw_shell(Shell& shell, const Theme& theme) {
   const std::pair before{session.jobs.started, session.revision};
 
   shell.landmarks.clear();
+  shell.workspace.moving = false;
   const Context context{session, shell.workspace, theme, theme.colours, shell.landmarks, "Window"};
   handle_keys(context);
   poll(session);
+  play_on(session, ImGui::GetIO().DeltaTime);
   draw_contents(shell, context);
 
-  const bool quiet = !was_working && before == std::pair{session.jobs.started, session.revision};
+  const bool quiet = !was_working && !shell.workspace.moving && !session.playback &&
+                     before == std::pair{session.jobs.started, session.revision};
   shell.quiet_frames = quiet ? shell.quiet_frames + 1 : 0;
 }
 

@@ -16,8 +16,10 @@ struct Shell {
 
   ScriptPanel script;
   StepsPanel steps;
-  TensorGraphPanel dataflow;
-  TensorGraphPanel segments;
+  DataflowPanel dataflow;
+  SegmentsPanel segments;
+  WhyPanel why;
+  WhatIfPanel what_if;
   DomainsPanel domains;
   LoopsPanel loops;
   CudaPanel cuda;

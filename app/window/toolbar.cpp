@@ -7,6 +7,8 @@
 
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
+#include "viz/segment_facts.h"
 #include "viz/text.h"
 
 namespace fusestep::window {
@@ -37,6 +39,18 @@ void draw_title(const Context& context) {
   caption(context.colours.text, viz::elide(viz::printable(name), 40) +
                                     (session.editor.edited() || session.inputs.edited() ? " (edited)" : ""));
   tip(session.document->path);
+}
+
+/// The number of kernels, which is the way to the reasons for it.
+void draw_kernel_count(const Context& context) {
+  Session& session = context.session;
+  const std::string label = counted(viz::kernel_count(session.compilation()), "kernel") + ": why?###why";
+  if (!button(context, label, {"Show the segments, and why each cut stands"})) return;
+  if (session.current_step()->stage <= Stage::Segment)
+    go_to_step(session, viz::last_step(session.compilation()));
+  select_part(session, {viz::SegmentPart::Kind::Whole});
+  bring_forward(context.workspace, Panel::Segments);
+  bring_forward(context.workspace, Panel::Why);
 }
 
 void draw_step_buttons(const Context& context) {
@@ -86,6 +100,13 @@ void draw_timeline(const Context& context, float width) {
   draw_phases(context, steps, bar);
 }
 
+std::string verdict_in_full(const RunResult& result) {
+  std::string text = result.verdict + "\n" + result.scope;
+  for (const std::string& warning : result.warnings) text += "\nWarning: " + warning;
+  for (const std::string& note : result.notes) text += "\nNote: " + note;
+  return text;
+}
+
 void draw_verdict(const Context& context) {
   const Session& session = context.session;
   const Runner& runner = session.runner;
@@ -100,10 +121,13 @@ void draw_verdict(const Context& context) {
   const auto& [result, error] = runner.last();
   if (!result && !error) return caption(context.colours.faint, "Not run yet");
   const bool passed = result && result->ok;
-  const std::string label =
-      result ? fmt::format("{} on {}", passed ? "✓ Pass" : "✗ Fail", result->device) : "✗ Did not run";
-  const ButtonStyle style{.tip = result ? result->verdict + "\n" + result->scope : error->what(),
-                          .tint = passed ? context.colours.good : context.colours.bad};
+  const bool doubtful = passed && !result->warnings.empty();
+  const std::string_view outcome = doubtful ? "⚠ Pass" : passed ? "✓ Pass" : "✗ Fail";
+  const std::string label = result ? fmt::format("{} on {}", outcome, result->device) : "✗ Did not run";
+  const ButtonStyle style{.tip = result ? verdict_in_full(*result) : error->what(),
+                          .tint = doubtful ? context.colours.step
+                                  : passed ? context.colours.good
+                                           : context.colours.bad};
   if (button(context, label + "###verdict", style)) bring_forward(context.workspace, Panel::Tensors);
 }
 
@@ -132,6 +156,10 @@ void draw_run_controls(const Context& context) {
 void draw_toolbar(const Context& context, const Rect& area) {
   ImGui::SetCursorScreenPos({area.min.x + px(8), area.centre().y - ImGui::GetFrameHeight() / 2});
   draw_title(context);
+  if (context.session.compilation().segmentation) {
+    ImGui::SameLine(0, px(12));
+    draw_kernel_count(context);
+  }
   ImGui::SameLine(0, px(18));
   draw_step_buttons(context);
   ImGui::SameLine();

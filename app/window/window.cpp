@@ -20,6 +20,7 @@ constexpr int kLongestSide = 8192;
 
 /// How often the window looks at the progress of a job.
 constexpr double kProgressSeconds = 0.1;
+constexpr double kPlaybackSeconds = 0.03;
 
 std::optional<WindowSize> parse_size(const std::string& text) {
   if (text.empty()) return std::nullopt;
@@ -37,10 +38,10 @@ std::optional<WindowSize> parse_size(const std::string& text) {
   return size;
 }
 
-Document open_document(const std::string& file) {
-  if (!file.empty()) return open_file(file);
+Document open_document(const WindowOptions& options) {
+  if (!options.file.empty()) return open_file(options.file, {}, DeviceChoice::Auto, options.overrides);
   const auto& [name, text] = kEmbeddedFiles[0];
-  return open_text(std::string(text), std::string(name));
+  return open_text(std::string(text), std::string(name), {}, DeviceChoice::Auto, options.overrides);
 }
 
 void start_work(Session& session, Panel view) {
@@ -57,6 +58,7 @@ void wait_for_news(Display& display, Shell& shell) {
   const bool working = shell.session.jobs.running > 0;
   std::optional<double> limit;
   if (working || !shell.settled()) limit = working ? kProgressSeconds : 0;
+  if (shell.session.playback && !shell.workspace.moving) limit = kPlaybackSeconds;
   if (display.wait(limit)) shell.quiet_frames = 0;
   if (const auto path = display.take_dropped()) {
     drop_file(shell.session, *path);
@@ -75,7 +77,7 @@ int run_window(const WindowOptions& options) {
     throw bad_input(
         fmt::format("a screenshot is a PNG file, but '{}' does not end in .png", options.screenshot));
   }
-  Document document = open_document(options.file);
+  Document document = open_document(options);
   if (options.step) viz::check_step(document.compilation, *options.step);
   const bool can_select = !options.select.empty() && document.compilation.script;
   const viz::TensorRef selected =

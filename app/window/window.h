@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "engine/segment/overrides.h"
+
 namespace fusestep {
 
 /// The window's command line, as it was typed. Empty strings are options that were not given.
@@ -13,6 +15,7 @@ struct WindowOptions {
   std::string select;      ///< A tensor's name.
   std::string size;        ///< "WxH", in pixels.
   std::string screenshot;  ///< Waits for all work, saves this PNG and returns.
+  Overrides overrides;
 };
 
 /// Opens the window and returns the program's exit code once it is closed.

@@ -42,9 +42,9 @@ bool shows(const Pane& pane, Panel panel) {
 }  // namespace
 
 std::string_view title_of(Panel panel) {
-  constexpr std::array kTitles = {"Dataflow", "Segments", "Domains",  "Loops",   "CUDA",
-                                  "Tensors",  "Inputs",   "Rewrites", "Layout",  "Script",
-                                  "Steps",    "Reason",   "Schedule", "Elements"};
+  constexpr std::array kTitles = {"Dataflow", "Segments", "Domains", "Loops",  "CUDA",  "Tensors",
+                                  "Inputs",   "Rewrites", "Layout",  "Script", "Steps", "Reason",
+                                  "Schedule", "Elements", "Why",     "What if"};
   return kTitles.at(static_cast<size_t>(panel));
 }
 
@@ -63,19 +63,29 @@ Panel view_named(std::string_view name) {
 Workspace workspace_for(Panel view, bool manual_schedule) {
   using enum Panel;
   Pane views = tabbed({Dataflow, Segments, Domains, Loops, Cuda, Tensors, Inputs, Rewrites});
-  Pane companion = tabbed({Cuda, Loops, Dataflow, Layout});
-  Pane tools = tabbed({Schedule, Elements});
+  Pane companion = tabbed({Cuda, Loops, Dataflow, Layout, Why});
+  Pane tools = tabbed({Schedule, Elements, WhatIf});
   views.active = view;
   if (!manual_schedule) tools.active = Elements;
   if (view == Cuda || view == Rewrites) companion.active = Dataflow;
   if (view == Inputs) companion.active = Layout;
   if (view == Domains) companion.active = Loops;
+  if (view == Segments) {
+    companion.active = Why;
+    tools.active = WhatIf;
+  }
 
   // A graph of tensors is tall and narrow. Segments, domains, code and tables need width.
   const bool narrow = view == Dataflow || view == Loops;
   Pane left = above(tabbed({Script}), view == Domains ? 0.4F : 0.54F, tabbed({Steps}));
   Pane middle = above(std::move(views), 0.86F, tabbed({Reason}));
-  Pane right = above(std::move(companion), view == Domains ? 0.46F : 0.62F, std::move(tools));
+  Pane right = above(std::move(companion),
+                     view == Domains    ? 0.46F
+                     : view == Segments ? 0.7F
+                                        : 0.62F,
+                     std::move(tools));
+  if (view == Segments)
+    return {beside(std::move(left), 0.22F, beside(std::move(middle), 0.63F, std::move(right)))};
   return {beside(std::move(left), narrow ? 0.29F : 0.235F,
                  beside(std::move(middle), narrow || view == Inputs || view == Rewrites ? 0.55F : 0.68F,
                         std::move(right)))};
@@ -93,6 +103,9 @@ void activate(Workspace& workspace, Pane& pane, Panel panel) {
     other->active =
         *std::ranges::find_if(other->tabs, [&](Panel tab) { return !shows(workspace.root, tab); });
   }
+  if (panel != Panel::Segments || workspace.maximised) return;
+  bring_forward(workspace, Panel::Why);
+  bring_forward(workspace, Panel::WhatIf);
 }
 
 void bring_forward(Workspace& workspace, Panel panel) {

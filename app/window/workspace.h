@@ -20,7 +20,9 @@ enum class Panel {
   Steps,
   Reason,
   Schedule,
-  Elements
+  Elements,
+  Why,
+  WhatIf
 };
 
 std::string_view title_of(Panel panel);
@@ -42,6 +44,7 @@ struct Pane {
 struct Workspace {
   Pane root;
   std::optional<Panel> maximised;
+  bool moving = false;  ///< A panel is in the middle of a motion, so another frame is due.
 };
 
 /// With `view` in the middle, and the panels that go with it around it. The schedule editor is in
@@ -51,6 +54,7 @@ Workspace workspace_for(Panel view, bool manual_schedule);
 bool is_showing(const Workspace& workspace, Panel panel);
 
 /// Makes `panel` the active tab of `pane`. A pane that showed it so far turns to another of its tabs.
+/// Segments brings along the panels that explain it.
 void activate(Workspace& workspace, Pane& pane, Panel panel);
 
 /// Activates `panel` in the first pane that has it, unless it shows already.

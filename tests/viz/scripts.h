@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <string>
 
 // Small scripts for the tests of pictures and of the window.
@@ -40,6 +42,38 @@ with FusionDefinition() as fd:
     fd.add_output(total)
 fd.execute([torch.randn(8, 32, device='cuda')])
 )";
+}
+
+/// `planes` and `rows` reduce different axes of `grown`, so no kernel can hold both.
+inline std::string different_reductions() {
+  return R"(import torch
+from nvfuser_direct import FusionDefinition, DataType
+with FusionDefinition() as fd:
+    x = fd.define_tensor(shape=[-1, -1, -1], contiguity=[True, True, True], dtype=DataType.Float)
+    wave = fd.ops.sin(x)
+    grown = fd.ops.exp(wave)
+    planes = fd.ops.sum(grown, dims=[0])
+    rows = fd.ops.sum(grown, dims=[1])
+    roots = fd.ops.sqrt(rows)
+    fd.add_output(planes)
+    fd.add_output(roots)
+fd.execute([torch.randn(8, 16, 32, device='cuda')])
+)";
+}
+
+/// `layers` times two ops and a cut.
+inline std::string many_kernels(int layers) {
+  std::string script = R"(import torch
+from nvfuser_direct import FusionDefinition, DataType
+with FusionDefinition() as fd:
+    t0 = fd.define_tensor(shape=[-1], contiguity=[True], dtype=DataType.Float)
+)";
+  for (int layer = 1; layer <= layers; ++layer) {
+    script +=
+        fmt::format("    s{0} = fd.ops.sin(t{1})\n    t{0} = fd.ops.segment_set(s{0})\n", layer, layer - 1);
+  }
+  return script +
+         fmt::format("    fd.add_output(t{})\nfd.execute([torch.randn(64, device='cuda')])\n", layers);
 }
 
 }  // namespace fusestep::scripts

@@ -116,7 +116,7 @@ TEST(Dataflow, AShapeTensorLeadsToTheOpThatItSizes) {
   const DataflowScene scene = dataflow_scene(sample("dynamic_to_static").compilation);
   std::vector<std::string> arrows;
   for (const Diagram::Edge& edge : scene.diagram.edges) {
-    const DataflowScene::Node& to = scene.nodes[edge.to];
+    const TensorBox& to = scene.nodes[edge.to];
     arrows.push_back(scene.nodes[edge.from].tensor.name + " -> " + to.tensor.name + " " + to.type);
   }
   EXPECT_THAT(arrows, testing::Contains("sizes -> halves Float [4, 6]"));

@@ -88,19 +88,6 @@ TEST(DataflowView, ALargeGraphStillRunsDownwardsWithItsLongEdgesUnrouted) {
   }
 }
 
-TEST(SegmentsView, FramesEachSegmentAroundItsTensors) {
-  const DataflowScene scene = segment_scene(compiled(scripts::two_kernels()));
-  ASSERT_THAT(scene.diagram.clusters, ElementsAre(HasSubstr("pointwise"), HasSubstr("reduction")));
-  const auto frame_of = [&](const std::string& name) {
-    const auto node = std::ranges::find(scene.nodes, name, [](const auto& each) { return each.tensor.name; });
-    const Point centre = scene.placement.nodes.at(node - scene.nodes.begin()).centre();
-    return scene.placement.clusters[0].holds(centre) ? 0 : scene.placement.clusters[1].holds(centre) ? 1 : -1;
-  };
-  EXPECT_EQ(frame_of("x"), -1);
-  EXPECT_EQ(frame_of("grown"), 0);
-  EXPECT_EQ(frame_of("total"), 1);
-}
-
 TEST(DomainsView, PutsTheProducerLeftOfItsConsumerWithTheRootMapBetween) {
   const Compilation compilation = compiled(scripts::split_but_no_merge());
   const Domains shown(compilation, last_step(compilation), look_up_tensor(compilation, "tv1"));

@@ -1,10 +1,8 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
-#include "viz/sizes.h"
 
 namespace fusestep::window {
 namespace {
@@ -59,10 +57,7 @@ void draw_toolbar(const Context& context, CudaPanel& panel) {
   if (next_button(context, "Copy", {.tip = "Copy the whole file, device helpers included"})) {
     ImGui::SetClipboardText(panel.source.text.c_str());
   }
-  std::vector<std::string> grid;
-  for (const Scalar& size : segment.launch.grid) grid.push_back(viz::value_text(size, compilation.bindings));
-  const std::string shape =
-      fmt::format("grid {}, block {}", fmt::join(grid, "×"), fmt::join(segment.launch.block, "×"));
+  const std::string shape = viz::launch_text(segment.launch, compilation.bindings);
   const Point after{ImGui::GetItemRectMax().x + px(8),
                     ImGui::GetItemRectMin().y + ImGui::GetStyle().FramePadding.y};
   const bool fits = after.x + width_of(shape) < ImGui::GetWindowPos().x + ImGui::GetWindowWidth();
@@ -72,7 +67,10 @@ void draw_toolbar(const Context& context, CudaPanel& panel) {
   }
 }
 
-void draw_absence(const Context& context) {
+void draw_absence(const Context& context, bool is_view = false) {
+  if (is_view)
+    return paragraph(context.colours.muted,
+                     "A view has no kernel: it only gives other strides to what is in memory.");
   const auto& error = context.session.compilation().error;
   if (error) return notice(context, "There is no kernel", *error);
   paragraph(context.colours.muted, "Nothing is left for a kernel to compute here.");
@@ -97,7 +95,8 @@ void draw_cuda(const Context& context, CudaPanel& panel) {
     light_lines(context, panel);
   }
   padded([&] { draw_toolbar(context, panel); });
-  if (panel.source.text.empty()) return padded([&] { draw_absence(context); }, true);
+  const bool is_view = !session.compilation().segmentation->segments.at(panel.segment).has_kernel();
+  if (panel.source.text.empty()) return padded([&] { draw_absence(context, is_view); }, true);
   const auto click = draw_code(context, panel.code);
   if (!click) return;
   select(session, tensor_at(session, panel, *click));

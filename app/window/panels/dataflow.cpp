@@ -3,10 +3,12 @@
 
 namespace fusestep::window {
 
-void draw_tensor_graph(const Context& context, TensorGraphPanel& panel, float reserved,
-                       viz::DataflowScene (*compute)(const SharedDocument&, const std::stop_token&)) {
+void draw_dataflow(const Context& context, DataflowPanel& panel) {
   Session& session = context.session;
-  const auto* scene = panel.scene.get(session.jobs, session.document, compute);
+  const auto* scene = panel.scene.get(session.jobs, session.document,
+                                      [](const SharedDocument& document, const std::stop_token&) {
+                                        return viz::dataflow_scene(document->compilation);
+                                      });
   if (scene != nullptr && scene->error) {
     return padded([&] { notice(context, "Compilation did not get this far", *scene->error); });
   }
@@ -19,13 +21,7 @@ void draw_tensor_graph(const Context& context, TensorGraphPanel& panel, float re
     panel.canvas.picture = viz::paint_dataflow(*scene->value, highlights, context.colours);
     panel.canvas.reveal = session.attention.valid() ? session.attention : main_subject(session);
   }
-  if (const auto hit = draw_canvas(context, panel.canvas, reserved)) select(session, hit->tensor);
-}
-
-void draw_dataflow(const Context& context, TensorGraphPanel& panel) {
-  draw_tensor_graph(context, panel, 0, [](const SharedDocument& document, const std::stop_token&) {
-    return viz::dataflow_scene(document->compilation);
-  });
+  if (const auto hit = draw_canvas(context, panel.canvas)) select(session, hit->tensor);
 }
 
 }  // namespace fusestep::window

@@ -101,6 +101,12 @@ void draw_loops(const Context& context, LoopsPanel& panel) {
     return padded(
         [&] { paragraph(context.colours.muted, "No segment was scheduled, so there are no loops."); });
   }
+  if (!session.compilation().segmentation->segments.at(session.moment.segment).has_kernel()) {
+    return padded([&] {
+      paragraph(context.colours.muted,
+                fmt::format("Segment {} is a view, so it has no loops.", session.moment.segment));
+    });
+  }
   padded([&] {
     paragraph(context.colours.muted,
               fmt::format("Segment {} after step {}", session.moment.segment, session.step));

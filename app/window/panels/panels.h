@@ -9,12 +9,16 @@
 #include "app/window/widgets/canvas.h"
 #include "app/window/widgets/code_view.h"
 #include "app/window/widgets/file_picker.h"
+#include "app/window/widgets/script_export.h"
 #include "viz/coverage.h"
 #include "viz/dataflow.h"
 #include "viz/domain_picture.h"
 #include "viz/loop_nest.h"
 #include "viz/memory_map.h"
 #include "viz/rewrites.h"
+#include "viz/segment_facts.h"
+#include "viz/segment_scene.h"
+#include "viz/what_if.h"
 
 // A panel is a struct of what it remembers between frames, and a function that draws it into the current
 // ImGui window. `revision` is the session's when the panel last caught up with it.
@@ -34,18 +38,47 @@ void draw_steps(const Context& context, StepsPanel& panel);
 
 void draw_reason(const Context& context);
 
-/// The Dataflow and the Segments panel each have one.
-struct TensorGraphPanel {
+struct DataflowPanel {
   Derived<SharedDocument, viz::DataflowScene> scene;
   Canvas canvas;
   int revision = -1;
 };
-void draw_dataflow(const Context& context, TensorGraphPanel& panel);
-void draw_segments(const Context& context, TensorGraphPanel& panel);
+void draw_dataflow(const Context& context, DataflowPanel& panel);
 
-/// The graph that `compute` makes of the document, in all the room but `reserved` at the bottom.
-void draw_tensor_graph(const Context& context, TensorGraphPanel& panel, float reserved,
-                       viz::DataflowScene (*compute)(const SharedDocument&, const std::stop_token&));
+struct SegmentsPanel {
+  using Key = std::pair<SharedDocument, viz::Expansion>;
+  Derived<Key, viz::SegmentScene> scene{6};
+  std::shared_ptr<const viz::SegmentScene> shown;  ///< It stays up until the next one is laid out.
+  SharedDocument shown_document;
+  int anchor = -1;  ///< The segment that was folded or unfolded last, which keeps its place.
+  Canvas canvas{.reading_zoom = 0.8F};
+  int revision = -1;
+};
+void draw_segments(const Context& context, SegmentsPanel& panel);
+
+struct WhyPanel {
+  SharedDocument document;  ///< Whose `cuts` and `tallies` they are.
+  std::vector<int> cuts;
+  std::vector<viz::CutTally> tallies;
+  int more_cuts = 0;  ///< Listed beyond the first few.
+  viz::SegmentPart part;
+
+  ScriptExport exporter;
+  Task<std::string> saving_values;  ///< Of the exported segment's inputs; it gives their folder.
+  Finished<std::string> saved_values;
+};
+void draw_why(const Context& context, WhyPanel& panel);
+void draw_why_segment(const Context& context, WhyPanel& panel, int segment);
+
+struct WhatIfPanel {
+  using Key = std::pair<SharedDocument, SharedDocument>;  ///< Before the overrides, and now.
+  Derived<Key, viz::CostChange> costs;
+  bool was_refused = false;
+};
+void draw_what_if(const Context& context, WhatIfPanel& panel);
+
+/// Compiles under these overrides, and shows the panel that will tell the outcome.
+void ask_what_if(const Context& context, Overrides overrides);
 
 struct DomainsPanel {
   using Key = std::pair<SharedDocument, viz::DomainFocus>;
@@ -118,9 +151,7 @@ void draw_elements(const Context& context, ElementsPanel& panel);
 
 struct SchedulePanel {
   std::int64_t factor = 4;
-  std::string export_path;
-  std::string exported;  ///< The file that was written last.
-  std::optional<Error> export_error;
+  ScriptExport exporter;
   size_t calls_seen = 0;
 };
 void draw_schedule(const Context& context, SchedulePanel& panel);

@@ -1,13 +1,9 @@
 #include <fmt/format.h>
 #include <imgui.h>
-#include <imgui_stdlib.h>
-
-#include <filesystem>
 
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/loop_picker.h"
-#include "engine/data/files.h"
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
 
@@ -119,40 +115,6 @@ class LoopEditor {
   int loop_;
 };
 
-void save_script(const Context& context, SchedulePanel& panel) {
-  try {
-    write_file(panel.export_path, context.session.editor.script());
-    panel.exported = panel.export_path;
-    panel.export_error.reset();
-  } catch (const Error& error) {
-    panel.export_error = error;
-  }
-}
-
-void draw_export(const Context& context, SchedulePanel& panel) {
-  if (panel.export_path.empty() && !ImGui::IsAnyItemActive()) {
-    const std::string stem = std::filesystem::path(context.session.document->path).stem().string();
-    panel.export_path = (stem.starts_with('<') || stem == "-" ? "fusion" : stem) + "_scheduled.py";
-  }
-  caption(context.colours.muted, "Save the fusion and this schedule as a script");
-  ImGui::SetNextItemWidth(px(320));
-  ImGui::InputText("##path", &panel.export_path);
-  context.mark_last_item("path");
-  std::error_code ignored;
-  const bool replaces =
-      panel.export_path != panel.exported && std::filesystem::exists(panel.export_path, ignored);
-  const ButtonStyle style{.enabled = !panel.export_path.empty(),
-                          .tint = replaces ? context.colours.bad : context.colours.selection};
-  if (button(context, replaces ? "Replace the file" : "Save", style)) save_script(context, panel);
-  ImGui::SameLine();
-  if (button(context, "Copy")) ImGui::SetClipboardText(context.session.editor.script().c_str());
-  if (panel.export_error) {
-    paragraph(context.colours.bad, panel.export_error->what());
-  } else if (!panel.exported.empty()) {
-    paragraph(context.colours.good, "Saved " + std::filesystem::absolute(panel.exported, ignored).string());
-  }
-}
-
 void draw_history_buttons(const Context& context, SchedulePanel& panel) {
   ScheduleEditor& editor = context.session.editor;
   if (button(context, "Undo", {"Ctrl+Z", editor.can_undo()})) editor.undo();
@@ -160,7 +122,10 @@ void draw_history_buttons(const Context& context, SchedulePanel& panel) {
   if (button(context, "Redo", {"Ctrl+Shift+Z", editor.can_redo()})) editor.redo();
   if (editor.graph() == nullptr) return;
   continue_line(button_width("Export ▾"));
-  menu(context, "Export", "Export", [&] { draw_export(context, panel); });
+  menu(context, "Export", "Export", [&] {
+    draw_script_export(context, panel.exporter, "Save the fusion and this schedule as a script",
+                       "_scheduled.py", [&] { return editor.script(); });
+  });
 }
 
 void draw_calls(const Context& context, SchedulePanel& panel) {

@@ -55,7 +55,7 @@ viz::TensorRef tensor_at(const Session& session, const CodeClick& click) {
 void draw_banner(const Context& context) {
   const Session& session = context.session;
   const auto& error = session.compilation().error;
-  if (session.editor.edited()) {
+  if (session.editor.edited() && session.editor.graph() != nullptr) {
     padded([&] { paragraph(context.colours.muted, "As it was opened; the Schedule panel has your edits."); });
   } else if (error && error->position.known() && error->file.empty()) {
     padded([&] {

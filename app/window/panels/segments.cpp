@@ -3,58 +3,112 @@
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
-#include "engine/support/wording.h"
+#include "viz/segment_picture.h"
 
 namespace fusestep::window {
 namespace {
 
-void draw_cut(const Context& context, const Segmentation& segmentation, const Cut& cut) {
-  {
-    const FontScope font(context.theme.bold, kTextSize);
-    caption(context.colours.bad, fmt::format("Cut from segment {} to {}", cut.from, cut.to));
-  }
-  for (const TensorId tensor : cut.tensors) {
-    const FontScope font(context.theme.code, kCodeSize);
-    if (next_button(context, segmentation.graph[tensor].name)) {
-      select(context.session, viz::ref_of(segmentation.graph, tensor));
+viz::SegmentScene lay_out_segments(const SegmentsPanel::Key& key, const std::stop_token& /*stop*/) {
+  return viz::segment_scene(key.first->compilation, key.second);
+}
+
+void draw_playback_buttons(const Context& context, const viz::GroupHistory& history) {
+  Session& session = context.session;
+  const int first = history.first_step();
+  const int last = history.last_step();
+  const bool within = session.step > first && session.step < last;
+  const auto playback_button = [&](const std::string& label, const std::string& words, int start, int until) {
+    const bool playing = session.playback && session.playback->until == until;
+    const ButtonStyle style{words, first < last, playing ? context.colours.step : Colour{}};
+    if (!button(context,
+                fmt::format("{}###{}", playing ? "■ Pause" : label, until == first ? "rewind" : "play"),
+                style))
+      return;
+    playing ? session.playback.reset() : play(session, within ? session.step : start, until);
+  };
+  playback_button("◀ Back", "Play the merges backwards", last, first);
+  ImGui::SameLine(0, px(2));
+  playback_button("▶ Play", "Play the merges, from single ops to segments", first, last);
+
+  const std::optional<int> refusal = viz::next_refusal(session.compilation().trace, session.step);
+  if (next_button(context, "Next refusal", {"Go to the next merge that was refused", refusal.has_value()}))
+    go_to_step(session, *refusal);
+}
+
+void draw_toolbar(const Context& context, SegmentsPanel& panel, bool laying_out) {
+  draw_playback_buttons(context, panel.shown->history);
+  std::vector<bool>& expanded = context.session.expanded;
+  for (const bool expand : {false, true}) {
+    if (next_button(context, expand ? "Expand all" : "Collapse all",
+                    {.enabled = contains(expanded, !expand)})) {
+      expanded.assign(expanded.size(), expand);
+      panel.anchor = -1;
     }
   }
-  paragraph(context.colours.text, cut.reason);
+  if (!laying_out) return;
+  const Point after{ImGui::GetItemRectMax().x + px(8),
+                    ImGui::GetItemRectMin().y + ImGui::GetStyle().FramePadding.y};
+  put_text(after, context.colours.step, "Laying out…", ImGui::GetWindowPos().x + ImGui::GetWindowWidth());
 }
 
-void draw_shape_cut(const Context& context, const ComputedShape& shape) {
-  {
-    const FontScope font(context.theme.bold, kTextSize);
-    caption(context.colours.bad, "Cut after the shape " + shape.name);
+void take_scene(SegmentsPanel& panel, const SharedDocument& document,
+                std::shared_ptr<const viz::SegmentScene> scene) {
+  const int anchor = std::exchange(panel.anchor, -1);
+  if (anchor >= 0 && document == panel.shown_document) {
+    keep_in_place(panel.canvas, scene->placement.size, panel.shown->frames[anchor].area.min,
+                  scene->frames[anchor].area.min);
+    panel.canvas.reveal_areas = {scene->frames[anchor].area};
+  } else {
+    const bool resized = is_news(panel.canvas.picture.size, scene->placement.size);
+    if (resized) panel.canvas.reveal_areas = viz::opening_areas(*scene);
+    panel.revision = -1;
   }
-  paragraph(context.colours.text, cut_reason(shape));
+  panel.shown = std::move(scene);
+  panel.shown_document = document;
 }
 
-void draw_cuts(const Context& context, const Segmentation& segmentation) {
-  const std::vector<ComputedShape>& shapes = context.session.compilation().shapes;
-  paragraph(context.colours.muted,
-            fmt::format("fusestep makes {} of this fusion{}; nvFuser may cut it differently.",
-                        counted(length(segmentation.segments), "segment"),
-                        shapes.empty() ? "" : ", after computing " + counted(length(shapes), "shape")));
-  for (const ComputedShape& shape : shapes) draw_shape_cut(context, shape);
-  for (int index = 0; index < length(segmentation.cuts); ++index) {
-    ImGui::PushID(index);
-    draw_cut(context, segmentation, segmentation.cuts[index]);
-    ImGui::PopID();
+void follow_click(const Context& context, SegmentsPanel& panel, const viz::Hotspot& hit) {
+  Session& session = context.session;
+  const bool on_segment = hit.part.kind == viz::SegmentPart::Kind::Segment;
+  const bool twice = ImGui::GetIO().MouseClickedLastCount[ImGuiMouseButton_Left] == 2;
+  if (on_segment && hit.folds != twice) {
+    session.expanded.at(hit.part.index).flip();
+    panel.anchor = hit.part.index;
+    context.workspace.moving = true;
   }
+  if (hit.folds) return;
+  select_part(session, hit.part, hit.tensor);
+  if (hit.part.valid()) bring_forward(context.workspace, Panel::Why);
+  if (hit.part.kind != viz::SegmentPart::Kind::Cut)
+    panel.revision = session.revision;  // It stays under the mouse.
 }
 
 }  // namespace
 
-void draw_segments(const Context& context, TensorGraphPanel& panel) {
-  const auto& segmentation = context.session.compilation().segmentation;
-  const size_t shapes = context.session.compilation().shapes.size();
-  const float wanted = segmentation ? px(40) + px(68) * float(segmentation->cuts.size() + shapes) : 0;
-  const float reserved = std::min(wanted, ImGui::GetContentRegionAvail().y * 0.28F);
-  draw_tensor_graph(context, panel, reserved, [](const SharedDocument& document, const std::stop_token&) {
-    return viz::segment_scene(document->compilation);
+void draw_segments(const Context& context, SegmentsPanel& panel) {
+  Session& session = context.session;
+  const auto* scene = panel.scene.get(session.jobs, {session.document, session.expanded}, lay_out_segments);
+  if (scene != nullptr && scene->error) {
+    return padded([&] { notice(context, "Compilation did not get this far", *scene->error); });
+  }
+  if (scene != nullptr && scene->value != panel.shown) take_scene(panel, session.document, scene->value);
+  if (panel.shown_document != session.document) {
+    return padded([&] { paragraph(context.colours.muted, "Laying out the graph…"); });
+  }
+  padded([&] { draw_toolbar(context, panel, scene == nullptr); });
+
+  viz::SegmentLook look{session.step, session.selection.tensor, session.selection.part};
+  if (is_news(panel.revision, session.revision)) {
+    std::vector<Rect> areas =
+        viz::areas_of_interest(*panel.shown, session.compilation(), look, session.attention.valid());
+    if (!areas.empty()) panel.canvas.reveal_areas = std::move(areas);
+  }
+  const auto hit = draw_canvas(context, panel.canvas, 0, [&](const Rect& sight, bool lettered) {
+    look.sight = sight;
+    look.lettered = lettered;
+    return viz::paint_segments(*panel.shown, session.compilation(), look, context.colours);
   });
-  if (segmentation) padded([&] { draw_cuts(context, *segmentation); }, true);
+  if (hit) follow_click(context, panel, *hit);
 }
 
 }  // namespace fusestep::window

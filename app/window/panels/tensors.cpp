@@ -50,6 +50,7 @@ void draw_verdict(const Context& context, const RunResult& result) {
       fmt::format("{} {}",
                   context.session.runner.recorded() ? "Recorded on:" : "Device:", result.device_description),
       result.scope};
+  for (const std::string& note : result.notes) lines.push_back("Note: " + note);
   if (const auto& first = result.first_divergence) {
     lines.push_back(
         fmt::format("First wrong value: {}{}", first->name, mismatch_text(first->mismatch, first->type)));
@@ -64,6 +65,7 @@ void draw_verdict(const Context& context, const RunResult& result) {
         fmt::format("…and {} more; `fusestep run` lists all.", length(result.findings) - kFindingsShown));
   }
   notice(context, result.ok ? context.colours.good : context.colours.bad, result.verdict, lines);
+  if (!result.warnings.empty()) notice(context, context.colours.step, "Warning", result.warnings);
 }
 
 void draw_output_buttons(const Context& context, TensorsPanel& panel, const RunResult& result) {

@@ -8,18 +8,25 @@
 namespace fusestep::window {
 namespace {
 
-constexpr float kSmallestZoom = 0.01F;
+constexpr float kSmallestZoom = 0.002F;
 constexpr float kSmallestLegibleZoom = 0.5F;
 constexpr float kLargestFittedZoom = 1.25F;
 constexpr float kLargestZoom = 4;
 
+/// Text of the usual size can still be made out.
+constexpr float kSmallestLetteredZoom = 0.35F;
+
+float whole_zoom(const Canvas& canvas, Point room) {
+  const Point size = canvas.picture.size;
+  return std::min(room.x / std::max(size.x, 1.0F), room.y / std::max(size.y, 1.0F));
+}
+
 /// Centres the picture. One that is too large at zoom `smallest` starts at its top left.
 void fit(Canvas& canvas, Point room, float smallest) {
-  const Point size = canvas.picture.size;
-  const float whole = std::min(room.x / std::max(size.x, 1.0F), room.y / std::max(size.y, 1.0F));
-  canvas.zoom = std::clamp(whole, px(smallest), px(kLargestFittedZoom));
-  const Point spare = room - size * canvas.zoom;
+  canvas.zoom = std::clamp(whole_zoom(canvas, room), px(smallest), px(kLargestFittedZoom));
+  const Point spare = room - canvas.picture.size * canvas.zoom;
   canvas.pan = {std::round(std::max(spare.x / 2, 0.0F)), std::round(std::max(spare.y / 2, 0.0F))};
+  canvas.destination.reset();
 }
 
 /// `anchor`, from the pane's corner, stays where it is.
@@ -27,30 +34,62 @@ void zoom_about(Canvas& canvas, Point anchor, float factor) {
   const float zoom = std::clamp(canvas.zoom * factor, px(kSmallestZoom), px(kLargestZoom));
   canvas.pan = anchor - (anchor - canvas.pan) * (zoom / canvas.zoom);
   canvas.zoom = zoom;
+  canvas.destination.reset();
   canvas.steered = true;
 }
 
-void pan_to_revealed(Canvas& canvas, Point room) {
+/// The pan that has `wanted` in sight; the present one, if that does.
+Point pan_for(const Canvas& canvas, const Rect& wanted, Point room) {
+  Point pan = canvas.destination.value_or(canvas.pan);
+  const Rect area = Viewpoint{pan, canvas.zoom}.to_screen(wanted);
+  for (float Point::* const axis : {&Point::x, &Point::y}) {
+    const float low = area.min.*axis;
+    const float high = area.max.*axis;
+    const float space = room.*axis;
+    const bool too_large = high - low > space;
+    if (too_large ? low < space / 2 && high > space / 2 : low >= 0 && high <= space) continue;
+    const float spare = space - canvas.picture.size.*axis * canvas.zoom;
+    const float shift = too_large ? px(12) - low : (space - low - high) / 2;
+    pan.*axis = std::round(std::clamp(pan.*axis + shift, std::min(spare, 0.0F), std::max(spare, 0.0F)));
+  }
+  return pan;
+}
+
+void reveal_tensor(Canvas& canvas, Point room) {
   const viz::TensorRef wanted = std::exchange(canvas.reveal, {});
   const auto found = std::ranges::find_if(canvas.picture.hotspots, [&](const viz::Hotspot& hotspot) {
     return wanted.valid() && hotspot.tensor.name == wanted.name;
   });
-  if (found == canvas.picture.hotspots.end()) return;
-  const Rect area = Viewpoint{canvas.pan, canvas.zoom}.to_screen(found->area);
-  const Point size = canvas.picture.size * canvas.zoom;
-  const auto centred = [](float pan, float low, float high, float extent, float space) {
-    if ((low >= 0 && high <= space) || high - low > space) return pan;
-    const float spare = space - extent;
-    return std::clamp(pan + (space - low - high) / 2, std::min(spare, 0.0F), std::max(spare, 0.0F));
-  };
-  canvas.pan = {centred(canvas.pan.x, area.min.x, area.max.x, size.x, room.x),
-                centred(canvas.pan.y, area.min.y, area.max.y, size.y, room.y)};
+  if (found != canvas.picture.hotspots.end()) canvas.pan = pan_for(canvas, found->area, room);
+}
+
+void reveal_areas(Canvas& canvas, Point room) {
+  const std::vector<Rect> areas = std::exchange(canvas.reveal_areas, {});
+  if (areas.empty()) return;
+  Rect wanted = areas.front();
+  for (const Rect& area : areas) {
+    const Point size = wanted.united(area).size() * canvas.zoom;
+    if (size.x <= room.x && size.y <= room.y) wanted = wanted.united(area);
+  }
+  canvas.destination = pan_for(canvas, wanted, room);
+}
+
+/// Covers a share of the way that is left in each frame, so that the eye can follow. Returns whether it
+/// moved.
+bool glide(Canvas& canvas) {
+  if (!canvas.destination) return false;
+  const Point way = *canvas.destination - canvas.pan;
+  const float seconds = std::min(ImGui::GetIO().DeltaTime, 0.04F);
+  canvas.pan = canvas.pan + way * (1 - std::exp(-24 * seconds));
+  if (std::hypot(way.x, way.y) < 2) canvas.pan = *std::exchange(canvas.destination, std::nullopt);
+  return way != Point{};
 }
 
 void steer(Canvas& canvas, const Rect& pane) {
   const ImGuiIO& io = ImGui::GetIO();
   if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
     canvas.pan = canvas.pan + point(io.MouseDelta);
+    canvas.destination.reset();
     canvas.steered = true;
   }
   if (ImGui::IsItemHovered() && io.MouseWheel != 0) {
@@ -72,29 +111,67 @@ void draw_zoom_buttons(const Context& context, Canvas& canvas, const Rect& pane)
   }
 }
 
-void mark_tensors_in_sight(const Context& context, const Canvas& canvas, const Viewpoint& view,
-                           const Rect& pane) {
+std::string landmark_of(const viz::Hotspot& hotspot) {
+  if (hotspot.axis.valid()) return "axis " + std::to_string(hotspot.axis.index);
+  if (!hotspot.part.valid()) return hotspot.tensor.name;
+  const bool is_cut = hotspot.part.kind == viz::SegmentPart::Kind::Cut;
+  return (hotspot.folds ? "fold " : is_cut ? "cut " : "segment ") + std::to_string(hotspot.part.index);
+}
+
+void mark_hotspots_in_sight(const Context& context, const Canvas& canvas, const Viewpoint& view,
+                            const Rect& pane) {
   for (const viz::Hotspot& hotspot : canvas.picture.hotspots) {
     const Rect area = view.to_screen(hotspot.area);
-    if (!pane.overlaps(area)) continue;
-    context.mark(hotspot.axis.valid() ? "axis " + std::to_string(hotspot.axis.index) : hotspot.tensor.name,
-                 area);
+    if (pane.overlaps(area) && hotspot.path.empty()) context.mark(landmark_of(hotspot), area);
   }
 }
 
-}  // namespace
+/// A bar at the right edge that shows which stretch of a tall picture is in sight, and drags it.
+void draw_scroll_bar(const Context& context, Canvas& canvas, const Rect& pane) {
+  const float height = canvas.picture.size.y * canvas.zoom;
+  if (height < pane.height() + px(4)) return;
+  const Rect track{{pane.max.x - px(12), pane.min.y}, pane.max};
+  const float grip = std::max(px(24), track.height() * pane.height() / height);
+  const float travel = std::max(track.height() - grip, 1.0F);
+  ImGui::SetCursorScreenPos(im(track.min));
+  ImGui::InvisibleButton("scroll", im(track.size()));
+  context.mark_last_item("scroll");
+  if (ImGui::IsItemActive()) {
+    const float wanted = std::clamp((ImGui::GetMousePos().y - track.min.y - grip / 2) / travel, 0.0F, 1.0F);
+    canvas.pan.y = std::round(wanted * (pane.height() - height));
+    canvas.destination.reset();
+    canvas.steered = true;
+  }
+  const float share = std::clamp(canvas.pan.y / (pane.height() - height), 0.0F, 1.0F);
+  fill(Rect::at(track.min + Point{0, share * travel}, {track.width(), grip}).grown(-px(3)),
+       ImGui::IsItemHovered() ? context.colours.faint : context.colours.border, px(3));
+}
 
-std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, float reserved) {
-  ImGui::BeginChild("canvas", {0, -reserved}, ImGuiChildFlags_None,
-                    ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
-  const Point room{std::max(ImGui::GetWindowWidth(), 1.0F), std::max(ImGui::GetWindowHeight(), 1.0F)};
-  const Rect pane = Rect::at(point(ImGui::GetWindowPos()), room);
+/// Returns whether it did.
+bool fit_if_resized(Canvas& canvas, Point room) {
   if (is_news(canvas.fitted_picture, canvas.picture.size)) {
     canvas.steered = false;
     canvas.fitted_room = {};
   }
-  if (is_news(canvas.fitted_room, room) && !canvas.steered) fit(canvas, room, kSmallestLegibleZoom);
-  pan_to_revealed(canvas, room);
+  if (!is_news(canvas.fitted_room, room) || canvas.steered) return false;
+  fit(canvas, room,
+      whole_zoom(canvas, room) >= px(kSmallestLegibleZoom) ? kSmallestLegibleZoom : canvas.reading_zoom);
+  return true;
+}
+
+}  // namespace
+
+std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, float reserved,
+                                        const SightPainter& repaint) {
+  ImGui::BeginChild("canvas", {0, -reserved}, ImGuiChildFlags_None,
+                    ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
+  const Point room{std::max(ImGui::GetWindowWidth(), 1.0F), std::max(ImGui::GetWindowHeight(), 1.0F)};
+  const Rect pane = Rect::at(point(ImGui::GetWindowPos()), room);
+  const bool fitted = fit_if_resized(canvas, room);
+  reveal_tensor(canvas, room);
+  reveal_areas(canvas, room);
+  if (fitted && canvas.destination) canvas.pan = *canvas.destination;
+  if (glide(canvas)) context.workspace.moving = true;
 
   ImGui::SetNextItemAllowOverlap();
   const bool released = ImGui::InvisibleButton("picture", im(room));
@@ -104,17 +181,29 @@ std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, 
   steer(canvas, pane);
 
   const Viewpoint view{pane.min + canvas.pan, canvas.zoom};
+  if (repaint) {
+    canvas.picture =
+        repaint({view.to_picture(pane.min), view.to_picture(pane.max)}, canvas.zoom >= kSmallestLetteredZoom);
+  }
   const viz::Hotspot* under = ImGui::IsItemHovered()
                                   ? canvas.picture.hotspot_at(view.to_picture(point(ImGui::GetMousePos())))
                                   : nullptr;
   if (under != nullptr && !ImGui::IsItemActive()) show_tip(under->tip);
   fill(pane, mix(context.colours.backdrop, context.colours.surface, 0.35F));
   paint(canvas.picture, view, context.theme);
-  mark_tensors_in_sight(context, canvas, view, pane);
+  mark_hotspots_in_sight(context, canvas, view, pane);
+  draw_scroll_bar(context, canvas, pane);
   draw_zoom_buttons(context, canvas, pane);
   ImGui::EndChild();
   if (!clicked) return std::nullopt;
   return under != nullptr ? *under : viz::Hotspot{};
+}
+
+void keep_in_place(Canvas& canvas, Point size, Point before, Point after) {
+  canvas.picture.size = canvas.fitted_picture = size;
+  canvas.pan = canvas.pan + (before - after) * canvas.zoom;
+  canvas.destination.reset();
+  canvas.steered = true;
 }
 
 }  // namespace fusestep::window

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <vector>
 
 #include "app/window/context.h"
 #include "viz/picture.h"
@@ -16,12 +18,28 @@ struct Canvas {
   Point fitted_picture;  ///< The sizes for which `pan` and `zoom` were chosen.
   Point fitted_room;
 
+  /// For a picture that would not be legible as a whole.
+  float reading_zoom = 0.5F;
+
   /// The next drawing pans to this tensor if it is out of sight.
   viz::TensorRef reveal;
+
+  /// The same for the first of these areas, and as many of the others as fit. The picture glides there.
+  std::vector<Rect> reveal_areas;
+  std::optional<Point> destination;
 };
 
+/// Paints the part of a large picture that is in sight, with text or without.
+using SightPainter = std::function<viz::Picture(const Rect& sight, bool lettered)>;
+
 /// Fills the room that is left, but for `reserved` at the bottom. After a click, returns what was hit: an
-/// empty hotspot for the background.
-std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, float reserved = 0);
+/// empty hotspot for the background. With `repaint`, only the size of `canvas.picture` needs setting
+/// beforehand.
+std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, float reserved = 0,
+                                        const SightPainter& repaint = {});
+
+/// Takes a picture of another size without fitting it anew. What lay at `before` lies at `after` in the new
+/// picture, and keeps its place on the screen.
+void keep_in_place(Canvas& canvas, Point size, Point before, Point after);
 
 }  // namespace fusestep::window

@@ -205,7 +205,7 @@ TEST_P(ShapeSample, EveryViewDrawsEveryStep) {
   ASSERT_FALSE(session().compilation().error);
   using enum Panel;
   for (const auto& [view, companion] :
-       {std::pair{Domains, Loops}, {Segments, Cuda}, {Rewrites, Dataflow}, {Inputs, Layout}}) {
+       {std::pair{Domains, Loops}, {Segments, Why}, {Rewrites, Dataflow}, {Inputs, Layout}}) {
     shell->workspace = workspace_for(view, false);
     ASSERT_TRUE(is_showing(shell->workspace, companion));
     for (int step = 0; step <= viz::last_step(session().compilation()); ++step) {

@@ -99,6 +99,31 @@ class Program : public window::WindowTest {
     return Image(folder / "shot.png");
   }
 
+  /// Finds out without a display where the controls are, and returns the words for xdotool that click them.
+  /// The last is not clicked here.
+  std::string rehearse(const std::vector<std::string>& landmarks) {
+    std::string clicks;
+    for (const std::string& landmark : landmarks) {
+      const viz::Point at = area(landmark).centre();
+      clicks += fmt::format(" mousemove {:.0f} {:.0f} sleep 0.2 click 1 sleep 0.3", at.x, at.y);
+      if (landmark != landmarks.back()) click(landmark);
+    }
+    return clicks;
+  }
+
+  /// A try may come before the window is ready, so each starts by closing any menu and undoing the last.
+  Exit click_until(const std::string& arguments, const std::string& clicks, const std::string& condition) {
+    return on_display(fmt::format(R"(
+      "$fusestep" {} --size 1366x768 & window=$!
+      timeout 60 xdotool search --sync --onlyvisible --name fusestep windowmove 0 0
+      for try in $(seq 20); do
+        xdotool mousemove 30 20 sleep 0.2 click 1 sleep 0.2 key ctrl+z sleep 0.2 {}
+        {} && break
+      done
+      kill $window)",
+                                  arguments, clicks, condition));
+  }
+
   const viz::Palette& colours = viz::dark_palette();
   std::filesystem::path folder =
       std::filesystem::path(testing::TempDir()) / ("fusestep_window_" + std::to_string(getpid()));
@@ -131,27 +156,24 @@ TEST_F(Program, ABrokenScriptStillOpensAndShowsItsError) {
 }
 
 TEST_F(Program, RealKeysAndClicksEditAScheduleAndExportIt) {
-  // A rehearsal without a display finds out where the controls are.
   open(scripts::split_but_no_merge(), window::Panel::Domains);
-  std::string clicks;
-  for (const char* landmark :
-       {"Script/line 6", "Schedule/loop 2", "Schedule/Split", "Schedule/Export", "Schedule/Save"}) {
-    const viz::Point at = area(landmark).centre();
-    clicks += fmt::format(" mousemove {:.0f} {:.0f} sleep 0.2 click 1 sleep 0.3", at.x, at.y);
-    if (!std::string_view(landmark).ends_with("Save")) click(landmark);
-  }
-  // A try may come before the window is ready, so each starts by closing the menu and undoing the last.
-  const Exit exit = on_display(fmt::format(R"(
-    "$fusestep" replay.py --view domains --size 1366x768 & window=$!
-    timeout 60 xdotool search --sync --onlyvisible --name fusestep windowmove 0 0
-    for try in $(seq 20); do
-      xdotool mousemove 30 20 sleep 0.2 click 1 sleep 0.2 key ctrl+z {}
-      grep -qsF 'tv2.split(2, 4)' replay_scheduled.py && break
-    done
-    kill $window)",
-                                           clicks));
+  const std::string clicks =
+      rehearse({"Script/line 6", "Schedule/loop 2", "Schedule/Split", "Schedule/Export", "Schedule/Save"});
+  const Exit exit =
+      click_until("replay.py --view domains", clicks, "grep -qsF 'tv2.split(2, 4)' replay_scheduled.py");
   ASSERT_TRUE(std::filesystem::exists(folder / "replay_scheduled.py")) << exit.output;
   EXPECT_THAT(read_file(folder / "replay_scheduled.py"), HasSubstr("tv2.split(2, 4)"));
+}
+
+TEST_F(Program, RealClicksForceACutAndExportTheSegmentBehindIt) {
+  write_file(folder / "chain.py", scripts::chain());
+  open(scripts::chain(), window::Panel::Segments);
+  const std::string clicks =
+      rehearse({"Segments/tv1", "What if/Cut after", "Segments/segment 1", "Why/Export", "Why/Save"});
+  const Exit exit = click_until("chain.py --view segments", clicks, "test -e chain_segment1.py");
+  ASSERT_TRUE(std::filesystem::exists(folder / "chain_segment1.py")) << exit.output;
+  EXPECT_THAT(read_file(folder / "chain_segment1.py"),
+              testing::AllOf(HasSubstr("mul("), testing::Not(HasSubstr("sin("))));
 }
 
 TEST_F(Program, WithNoDisplayItPointsToTheCommandsThatNeedNone) {
