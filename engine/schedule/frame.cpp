@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <ranges>
 
@@ -216,15 +217,22 @@ class FrameFinder {
       for (const TensorId consumer : flow_.consumers[tensor])
         pass[consumer] = std::max(pass[consumer], pass[tensor] + completed);
     }
+    std::map<int, std::vector<TensorId>> outliving;  // By pass.
     for (const TensorId tensor : flow_.order) {
       const auto is_reduced = [&](AxisId axis) { return contains(frame_.reduced, counterpart(axis)); };
       if (std::ranges::none_of(real_axes(graph_, tensor), is_reduced)) continue;
       if (pass[tensor] > 0 && !frame_.broadcast_back.valid()) frame_.broadcast_back = tensor;
-      const std::vector<TensorId>& readers = flow_.consumers[tensor];
-      const auto in_other_pass = [&](TensorId reader) { return pass[reader] != pass[readers.front()]; };
-      if (is_reduction(tensor) || std::ranges::none_of(readers, in_other_pass)) continue;
-      frame_.persistent.push_back(tensor);
-      frame_.persistent_bytes += size_in_bytes(graph_[tensor].type);
+      if (is_reduction(tensor) || flow_.consumers[tensor].empty()) continue;
+      const auto [first, last] =
+          std::ranges::minmax(flow_.consumers[tensor], {}, [&](TensorId each) { return pass[each]; });
+      for (int each = pass[first]; each < pass[last]; ++each) outliving[each].push_back(tensor);
+    }
+    for (const auto& [each, tensors] : outliving) {
+      int bytes = 0;
+      for (const TensorId tensor : tensors) bytes += size_in_bytes(graph_[tensor].type);
+      if (bytes <= frame_.persistent_bytes) continue;
+      frame_.persistent = tensors;
+      frame_.persistent_bytes = bytes;
     }
   }
 

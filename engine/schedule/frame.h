@@ -28,7 +28,7 @@ struct Frame {
   /// A tensor that has a reduced axis and follows one of `reductions`; invalid if there is none.
   TensorId broadcast_back;
 
-  /// The tensors that must outlive a reduction, and their bytes for each element of the reduced axes.
+  /// The heaviest set of tensors that must outlive one reduction, and their bytes for each element of a row.
   std::vector<TensorId> persistent;
   int persistent_bytes = 0;
 

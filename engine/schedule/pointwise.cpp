@@ -54,6 +54,7 @@ bool makes_good_rows(const Planning& planning, const Sides& sides) {
          (has_vectors(row) || !has_vectors(extent_of(planning.graph, planning.frame.kept)));
 }
 
+/// On a tie the later break wins, since shorter rows need fewer divisions.
 Sides choose_sides(const Planning& planning, Parameters& parameters) {
   const Frame& frame = planning.frame;
   const std::int64_t whole = bytes_per_element(planning, break_at(frame, 0));
@@ -62,7 +63,7 @@ Sides choose_sides(const Planning& planning, Parameters& parameters) {
   for (int point = 1; point < length(frame.kept); ++point) {
     const Sides sides = break_at(frame, point);
     const std::int64_t bytes = bytes_per_element(planning, sides);
-    if (10 * bytes > 9 * whole || bytes >= fewest || !makes_good_rows(planning, sides)) continue;
+    if (10 * bytes > 9 * whole || bytes > fewest || !makes_good_rows(planning, sides)) continue;
     best = point;
     fewest = bytes;
   }

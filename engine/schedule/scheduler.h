@@ -48,7 +48,8 @@ struct Acceptance {
   std::vector<Verdict> verdicts;         ///< Of each that was asked. Ids are the group's.
 };
 
-/// Offers a group, as a graph of its own, to every scheduler; or only to `only`.
+/// Offers a group, as a graph of its own, to every scheduler; or only to `only`, which then takes it even if
+/// it sees no gain.
 Acceptance offer(const Graph& group, GuardedSizes& sizes, const Target& target,
                  const Scheduler* only = nullptr);
 

@@ -1,1 +1,1 @@
-fusestep_test(schedule SOURCES manual_test.cpp schedule_test.cpp USES fusestep_pipeline)
+fusestep_test(schedule SOURCES heuristics_test.cpp manual_test.cpp schedule_test.cpp USES fusestep_pipeline)

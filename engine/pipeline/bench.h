@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/device/gpu/timed_device.h"
+#include "engine/pipeline/document.h"
+#include "engine/pipeline/traffic.h"
+
+namespace fusestep {
+
+struct BenchOptions {
+  DeviceChoice device = DeviceChoice::Auto;
+  int repeats = 30;
+  bool tune = false;  ///< Also search each scheduler's parameters.
+  std::function<void(std::string_view activity)> progress;
+};
+
+struct Measurement {
+  Timing timing;
+  Timing copy;  ///< Of a device-to-device copy that moves as many bytes.
+
+  [[nodiscard]] double share_of_copy() const { return copy.median / timing.median; }
+};
+
+/// One set of parameters that the search timed.
+struct Trial {
+  ParameterValues values;  ///< Those that it changed; the scheduler chose the rest.
+  Timing timing;
+  Resources resources;
+};
+
+struct KernelBench {
+  int segment = 0;
+  Traffic traffic;
+  Launch launch;                           ///< For its shape.
+  std::optional<Measurement> measurement;  ///< None without a GPU.
+  Resources resources;
+  std::vector<Trial> trials;
+  std::optional<Trial> winner;  ///< If one is clearly faster than the scheduler's choice.
+};
+
+struct BenchResult {
+  std::string device;  ///< "gpu" or "virtual".
+  std::string device_description;
+  std::vector<KernelBench> kernels;
+  Traffic traffic;
+  std::optional<Measurement> total;  ///< Of all kernels, launched back to back.
+  Overrides tuned;                   ///< The winners' parameters.
+};
+
+/// Times each kernel on the GPU. Without one, nothing runs and only the bytes are counted. Results are not
+/// compared with the reference: `run` does that.
+BenchResult bench(const Document& document, const BenchOptions& options);
+
+}  // namespace fusestep

@@ -1,0 +1,62 @@
+#include "engine/pipeline/bench.h"
+
+#include <cstdlib>
+
+#include "tests/engine/compiling.h"
+#include "tests/engine/device/stand_in_driver.h"
+
+// Against the stand-in driver, whose clock counts calls and not time.
+namespace fusestep {
+namespace {
+
+class Bench : public testing::Test {
+ public:
+  Bench() {
+    setenv("FUSESTEP_CUDA_DRIVER", FUSESTEP_STAND_IN_DRIVER, 1);
+    reset_stand_in_driver();
+  }
+
+  void TearDown() override {
+    EXPECT_THAT(driver.misuses, testing::IsEmpty());
+    EXPECT_EQ(driver.live_allocations + driver.live_modules + driver.live_events, 0);
+    unsetenv("FUSESTEP_CUDA_DRIVER");
+  }
+
+  StandInDriver& driver = stand_in_driver();
+};
+
+TEST_F(Bench, TimesEachKernelAndAllOfThemButNotTheEviction) {
+  const BenchResult result = bench(open_text(two_segments(), "test.py"), {.repeats = 3});
+  EXPECT_EQ(result.device, "gpu");
+  ASSERT_EQ(result.kernels.size(), 2);
+  EXPECT_EQ(result.kernels[1].traffic.bytes(), 2 * 5 * 7 * 4);
+  EXPECT_NEAR(result.kernels[1].measurement.value().timing.median, kStandInLaunchMicroseconds, 1e-3);
+  EXPECT_NEAR(result.total.value().share_of_copy(),
+              kStandInCopyMicroseconds / (2 * kStandInLaunchMicroseconds), 1e-3);
+}
+
+TEST_F(Bench, OnlyCountsBytesWithoutAGpu) {
+  driver.device_count = 0;
+  const Document document = open_text(one_segment(), "test.py");
+  const BenchResult result = bench(document, {});
+  EXPECT_EQ(result.device, "virtual");
+  EXPECT_EQ(result.traffic.read, 5 * 7 * 4);
+  EXPECT_FALSE(result.total || result.kernels.at(0).measurement);
+  EXPECT_THROW(bench(document, {.tune = true}), Error);
+  EXPECT_THROW(bench(document, {.device = DeviceChoice::Gpu}), Error);
+}
+
+TEST_F(Bench, TriesNeighbouringParametersAndKeepsTheSchedulersUnlessOneIsFaster) {
+  const BenchResult result = bench(open_text(one_segment(), "test.py"), {.repeats = 1, .tune = true});
+  EXPECT_THAT(result.kernels.at(0).trials,
+              testing::Contains(testing::Field(&Trial::values, ParameterValues{{"threads_x", 256}})));
+  EXPECT_TRUE(result.tuned.empty());
+}
+
+TEST_F(Bench, PlansForTheGpuThatIsPresent) {
+  driver.multiprocessors = 20;
+  EXPECT_EQ(open_text(one_segment(), "test.py").compilation.options.target().multiprocessors, 20);
+}
+
+}  // namespace
+}  // namespace fusestep
