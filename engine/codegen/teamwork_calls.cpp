@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/lower/teamwork.h"
+
 namespace fusestep {
 namespace {
 
@@ -89,9 +91,11 @@ class CallWriter {
         plan_.workspace_bytes == 0
             ? scratch() + ", 0"
             : fmt::format("{}, {}", workspace(), text(statement_.blocks.number * statement_.threads.teams));
-    const DataType key = graph_[std::get<Access>(statement_.sources[0].value).tensor].type;
-    return {fmt::format("argsort_row<{}>({}, {},", graph_[id_].op.dims[1] != 0, row(), space),
-            loader(0, computed_type(key)), storer(values_.kernel().index_type)};
+    const DataType key = sort_key_type(values_.kernel(), statement_);
+    const DataType place = size_in_bytes(key) == 8 ? DataType::Int : DataType::Int32;
+    return {fmt::format("argsort_row<{}, SortEntry<{}, {}>>(", graph_[id_].op.dims[1] != 0, cuda_type(key),
+                        cuda_type(place)),
+            fmt::format("{}, {},", row(), space), loader(0, key), storer(place)};
   }
 
   Lines scatter() {

@@ -65,8 +65,7 @@ Teamwork plan_scan(const Kernel& kernel, const Statement& row, const Atoms& atom
 
 Teamwork plan_sort(const Kernel& kernel, const Statement& row, std::int64_t longest,
                    std::int64_t shared_limit) {
-  const DataType key = kernel.graph[std::get<Access>(row.sources[0].value).tensor].type;
-  const int entry_bytes = 2 * std::max(size_in_bytes(key), size_in_bytes(kernel.index_type));
+  const int entry_bytes = 2 * size_in_bytes(sort_key_type(kernel, row));
   const std::int64_t bytes_per_element = entry_bytes * *row.threads.teams.constant();
   if (longest <= shared_limit / bytes_per_element) return {.scratch_bytes = longest * bytes_per_element};
   return {.workspace_bytes = row.blocks.teams * row.extent * bytes_per_element};
@@ -98,6 +97,12 @@ Teamwork plan_reduction(const Kernel& kernel, const Statement& reduce, const Ato
         reduce.blocks.teams * reduce.blocks.size * reduce.threads.teams * values * value_bytes;
   }
   return plan;
+}
+
+DataType sort_key_type(const Kernel& kernel, const Statement& row) {
+  const DataType type = kernel.graph[std::get<Access>(row.sources[0].value).tensor].type;
+  if (!is_floating(type)) return wider_type(type, kernel.index_type);
+  return kernel.index_type == DataType::Int ? DataType::Double : computed_type(type);
 }
 
 Teamwork plan_row(const Kernel& kernel, const Statement& row, const Atoms& atoms, GuardedSizes& sizes,

@@ -16,4 +16,7 @@ Teamwork plan_reduction(const Kernel& kernel, const Statement& reduce, const Ato
 Teamwork plan_row(const Kernel& kernel, const Statement& row, const Atoms& atoms, GuardedSizes& sizes,
                   std::int64_t shared_limit);
 
+/// The type in which a sort compares its keys: one that holds them exactly, and is as wide as an index.
+DataType sort_key_type(const Kernel& kernel, const Statement& row);
+
 }  // namespace fusestep

@@ -1,12 +1,13 @@
-template <typename Key>
-struct alignas(sizeof(Key) > 4 || sizeof(index_t) > 4 ? 16 : 8) SortEntry {
+// Both members have one size, so that an entry moves in one access and has no unwritten bytes.
+template <typename Key, typename Place>
+struct alignas(2 * sizeof(Key)) SortEntry {
   Key key;
-  index_t place;
+  Place place;
 };
 
 // NaN is the largest key. Equal keys keep their order, so no two entries tie and any sort is stable.
-template <bool Descending, typename Key>
-__device__ bool sorts_before(SortEntry<Key> a, SortEntry<Key> b) {
+template <bool Descending, typename Entry>
+__device__ bool sorts_before(Entry a, Entry b) {
   const bool a_is_less = a.key < b.key || (a.key == a.key && b.key != b.key);
   const bool b_is_less = b.key < a.key || (b.key == b.key && a.key != a.key);
   return a_is_less == b_is_less ? a.place < b.place : a_is_less != Descending;
@@ -15,10 +16,9 @@ __device__ bool sorts_before(SortEntry<Key> a, SortEntry<Key> b) {
 // A bitonic sort in which every comparison points the same way: each merge first compares a run with the
 // mirror image of the next. Entries past the end would never move, so any length works without padding.
 // `space` is shared or global memory with room for each team's row, after `skipped` other rows.
-template <bool Descending, typename Members, typename Load, typename Store>
+template <bool Descending, typename Entry, typename Members, typename Load, typename Store>
 __device__ void argsort_row(index_t length, bool exists, Members team, void* space, long long skipped,
                             Load load, Store store) {
-  using Entry = SortEntry<decltype(load(0))>;
   Entry* entries = static_cast<Entry*>(space) + (skipped + team.number) * length;
   const index_t count = exists ? length : 0;
   for (index_t at = team.rank; at < count; at += Members::kThreads) entries[at] = {load(at), at};

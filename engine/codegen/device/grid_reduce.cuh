@@ -42,10 +42,11 @@ __device__ void grid_reduce(T* values, T identity, Fold fold, Members team, void
            ((long long)set * blocks + other) * (kPackets * Members::kTeams) + team.number;
   };
   counters += (long long)set * blocks;  // A group uses the counter of its second member.
-  block_reduce<N, Chunk>(values, fold, team, scratch);
-  // On this level the block is number `position` of `count`, which lie `stride` apart.
-  for (index_t position = place, count = blocks, stride = 1; count > 1;
-       position /= FanIn, count = (count - 1) / FanIn + 1, stride *= count > 1 ? FanIn : 1) {
+  // On each level the block is number `position` of `count`, which lie `stride` apart.
+  index_t position = place, count = blocks;
+  for (long long stride = 1;; stride *= FanIn, position /= FanIn, count = (count - 1) / FanIn + 1) {
+    block_reduce<N, Chunk>(values, fold, team, scratch);
+    if (count == 1) return;
     if (position % FanIn != 0) {
       if (team.rank == 0) {
 #pragma unroll(N <= 128 ? kPackets : 1)
@@ -59,11 +60,10 @@ __device__ void grid_reduce(T* values, T identity, Fold fold, Members team, void
       return announce_arrival(counters + place - (position % FanIn - 1) * stride);
     }
     const int members = count - position < FanIn ? count - position : FanIn;
-    if (members == 1) continue;
-    await_arrivals(counters + place + stride, members - 1);
+    if (members > 1) await_arrivals(counters + place + stride, members - 1);
 #pragma unroll(N <= 128 ? N : 1)
     for (int each = 0; each < N; ++each) values[each] = team.rank == 0 ? values[each] : identity;
-#pragma unroll(N <= 16 ? 4 : N <= 32 ? 2 : 1)
+#pragma unroll(N * sizeof(T) <= 64 ? 4 : N * sizeof(T) <= 128 ? 2 : 1)
     for (int member = 1 + team.rank; member < members; member += Members::kThreads) {
 #pragma unroll(N <= 128 ? kPackets : 1)
       for (int each = 0; each < kPackets; ++each) {
@@ -73,6 +73,5 @@ __device__ void grid_reduce(T* values, T identity, Fold fold, Members team, void
           values[each * kLanes + lane] = fold(values[each * kLanes + lane], packet.lanes[lane]);
       }
     }
-    block_reduce<N, Chunk>(values, fold, team, scratch);
   }
 }

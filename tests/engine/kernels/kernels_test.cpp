@@ -156,6 +156,18 @@ TEST(SharedTiles, ArePaddedOnlyIfBanksConflict) {
   EXPECT_TRUE(is_right(transposed(0)));
 }
 
+TEST(SharedTiles, KeepVectorsAlignedWhenWriterAndReaderMergeThemDifferently) {
+  const Fusion fusion{"torch.randn(70, 100)", "out = fd.ops.neg(a)",
+                      "x = a.cache_after(); tile = x.cache_after(); tile.set_memory_type(MemoryType.shared)\n"
+                      "    for t in (x, tile, out):\n"
+                      "        t.split(1, 32); t.split(0, 32); t.reorder({1: 2}); t.merge(0, 1)\n"
+                      "        t.merge(*((2, 1) if t is out else (1, 2))); t.split(1, 4); t.split(1, 128)\n"
+                      "        t.axis(0).parallelize(P.grid_x); t.axis(2).parallelize(P.block_x)\n"
+                      "    x.axis(3).parallelize(P.vectorize); tile.axis(3).parallelize(P.vectorize)"};
+  EXPECT_THAT(reasons_for(compiled(fusion), "pad"), ElementsAre(HasSubstr("gap of 4 after every 128")));
+  EXPECT_TRUE(is_right(fusion));
+}
+
 TEST(Float8, ConvertsEveryValueAndEveryTieAsTheHostDoes) {
   // Five bits of mantissa in each binade reach all values, all ties and what lies between.
   EXPECT_TRUE(is_right(

@@ -66,6 +66,13 @@ TEST_F(Indices, ALaneLeavesADivisionByAMultipleOfTheWidthUnderAGuard) {
   EXPECT_EQ(sizes.guards().size(), 1);
 }
 
+TEST_F(Indices, AnInnerLoopStaysOutOfADivisionByAMultipleOfItsLength) {
+  const Index thread = loop(128);
+  const Index inner = loop(6);
+  const auto [row, column] = algebra.divide(thread, 5);
+  EXPECT_EQ(algebra.divide(thread * 6 + inner, 30), std::pair(row, column * 6 + inner));
+}
+
 TEST_F(Indices, ARoundedUpQuotientIsKnownToTheHostToo) {
   const Scalar length = Scalar::symbol({Symbol::Kind::Size, 0, 1});
   EXPECT_TRUE(algebra.is_multiple(algebra.size(ceil_div(length, 2)), 4));
