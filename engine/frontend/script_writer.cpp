@@ -11,6 +11,7 @@
 #include "engine/frontend/writer/op_text.h"
 #include "engine/frontend/writer/python_text.h"
 #include "engine/ir/naming.h"
+#include "engine/ir/symbols.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -38,6 +39,18 @@ bool is_identifier(const std::string& name) {
          spans[0].end - spans[0].begin == name.size();
 }
 
+/// In a concrete graph, a size may go by the name of an equal one of a later input.
+int last_input_needed(Op op) {
+  int last = op.kind == OpKind::Input ? op.argument : -1;
+  op.requirements.clear();
+  change_scalars(op, [&](const Scalar& scalar) {
+    for (const Scalar& each : symbols_in(scalar)) {
+      if (each.as_symbol()->kind < Symbol::Kind::TensorSize) last = std::max(last, each.as_symbol()->owner);
+    }
+  });
+  return last;
+}
+
 /// Writes the body of the `with` block.
 class Writer {
  public:
@@ -48,10 +61,10 @@ class Writer {
   }
 
   void write_definition() {
-    write_scalar_inputs(0);
+    write_inputs_up_to(-1);
     for (const TensorId id : graph_.tensors.ids()) {
-      line(fmt::format("{} = {}", ops_.tensors[id], ops_.definition(id)));
-      if (graph_[id].is_input()) write_scalar_inputs(graph_[id].op.argument + 1);
+      write_inputs_up_to(last_input_needed(graph_[id].op));
+      if (!graph_[id].is_input()) write_tensor(id);
     }
     for (const GraphOutput& output : graph_.outputs) {
       if (output.alias.valid()) {
@@ -95,11 +108,20 @@ class Writer {
     return contains(kReserved, name) ? names_.claim(name + "_") : name;
   }
 
-  /// Those from `first` up to the next tensor, since inputs are numbered in the order of their definitions.
-  void write_scalar_inputs(int first) {
-    for (int index = first; index < length(ops_.inputs) && !graph_.inputs[index].tensor.valid(); ++index) {
-      line(fmt::format("{} = fd.define_scalar(None, dtype={})", ops_.inputs[index],
-                       writer::type_text(graph_.inputs[index].type)));
+  void write_tensor(TensorId id) { line(fmt::format("{} = {}", ops_.tensors[id], ops_.definition(id))); }
+
+  /// And the scalars that follow. Inputs are numbered in the order of their definitions.
+  void write_inputs_up_to(int last) {
+    for (; inputs_written_ < length(graph_.inputs); ++inputs_written_) {
+      const GraphInput& input = graph_.inputs[inputs_written_];
+      if (!input.tensor.valid()) {
+        line(fmt::format("{} = fd.define_scalar(None, dtype={})", ops_.inputs[inputs_written_],
+                         writer::type_text(input.type)));
+      } else if (inputs_written_ <= last) {
+        write_tensor(input.tensor);
+      } else {
+        return;
+      }
     }
   }
 
@@ -148,6 +170,7 @@ class Writer {
   const Graph& graph_;
   Names names_;
   writer::OpWriter ops_;
+  int inputs_written_ = 0;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include "engine/frontend/nvfuser/definition.h"
 #include "engine/frontend/torch/tensor.h"
+#include "engine/ir/index_sources.h"
+#include "engine/ir/root_map.h"
 #include "engine/support/containers.h"
 #include "engine/support/union_find.h"
 
@@ -41,9 +43,9 @@ InputRecipe tensor_input(const torch::Tensor& tensor, std::vector<Note>& notes) 
 class LikelySizes {
  public:
   explicit LikelySizes(const Graph& graph) : classes_(graph.axes.size()) {
-    for (const Tensor& tensor : graph.tensors) {
-      for (const TensorId producer : producers(tensor))
-        join_with_producer(graph, tensor, dimensions(graph, producer));
+    for (const TensorId tensor : graph.tensors.ids()) {
+      for (int slot = 0; slot < length(graph[tensor].op.operands); ++slot)
+        join_with_operand(graph, tensor, slot);
     }
     const auto offer = [&](AxisId axis, const Scalar& size) {
       if (size.integer().value_or(0) > 1) fixed_.emplace(classes_.find(axis.index), *size.integer());
@@ -61,16 +63,18 @@ class LikelySizes {
   }
 
  private:
-  void join_with_producer(const Graph& graph, const Tensor& tensor, std::vector<AxisId> from) {
-    const Op& op = tensor.op;
-    for (int dim = length(from) - 1; dim >= 0 && op.kind == OpKind::Squeeze; --dim) {
-      if (contains(op.dims, dim)) from.erase(from.begin() + dim);
+  void join_with_operand(const Graph& graph, TensorId tensor, int slot) {
+    const Op& op = graph[tensor].op;
+    const auto* producer = std::get_if<TensorId>(&op.operands[slot]);
+    if (producer == nullptr) return;
+    AxisPairs pairs = root_map(graph, tensor, slot);
+    // These read whole rows, so their axes have no partners, but their sizes should agree all the same.
+    const std::vector<AxisId> axes = dimensions(graph, *producer);
+    for (int dim = 0; dim < length(axes) && (op.works_on_rows() || uses_index(op)); ++dim) {
+      if (!uses_index(op) || dim != op.dims[0]) pairs.emplace_back(axes[dim], graph[tensor].root[dim]);
     }
-    for (int dim = 0; dim < length(from); ++dim) {
-      int place = op.kind == OpKind::Permute ? index_of(op.dims, dim) : dim;
-      if (op.kind == OpKind::Broadcast) place = dim < length(op.dims) ? op.dims[dim] : -1;
-      if (place < 0 || place >= length(tensor.root) || graph[from[dim]].size() == Scalar(1)) continue;
-      classes_.join(from[dim].index, tensor.root[place].index);
+    for (const auto& [theirs, ours] : pairs) {
+      if (graph[theirs].size() != 1) classes_.join(theirs.index, ours.index);
     }
   }
 

@@ -88,8 +88,9 @@ TEST(Simplify, TurnsReductionsOfOneOrNoElementIntoOtherOps) {
     return script(fmt::format("\n    y = fd.ops.sum({}, dims=[0])\n    fd.add_output(y)", symbolic(2)),
                   input);
   };
-  for (const std::string input : {"torch.randn(1, 6)", "torch.randn(0, 6)"}) {
-    EXPECT_THAT(schedulers_of(compiled(summed(input))), ElementsAre("pointwise")) << input;
+  for (const auto& [input, scheduler] :
+       {std::pair("torch.randn(1, 6)", "view"), {"torch.randn(0, 6)", "pointwise"}}) {
+    EXPECT_THAT(schedulers_of(compiled(summed(input))), ElementsAre(scheduler)) << input;
     EXPECT_TRUE(runs_right(summed(input))) << input;
   }
   EXPECT_THAT(reasons_for(compiled(summed("torch.randn(0, 6)")), "simplify"),
