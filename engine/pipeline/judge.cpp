@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "engine/pipeline/device_memory.h"
 #include "engine/reference/reference.h"
@@ -113,6 +115,9 @@ std::string verdict_of(const RunResult& result) {
     causes.push_back(
         fmt::format("{} {} from the reference", counted(wrong, "output"), wrong == 1 ? "differs" : "differ"));
   }
+  if (const auto& first = result.first_divergence; first && wrong == 0)
+    causes.push_back(
+        fmt::format("segment {} computes {} wrongly from what it reads", first->segment, first->name));
   if (!result.findings.empty())
     causes.push_back("the checks made " + counted(std::ssize(result.findings), "finding"));
   return fmt::format("FAIL: {}.", fmt::join(causes, ", and "));
@@ -135,6 +140,8 @@ std::string scope_of(const RunResult& result) {
 Judge::Judge(const Compilation& compilation, const std::vector<HostTensor>& inputs,
              const std::stop_token& stop)
     : compilation_(&compilation),
+      inputs_(&inputs),
+      stop_(stop),
       expected_(evaluate_reference(compilation.script->graph, inputs, judged_tensors(compilation), stop)) {}
 
 const Expected& Judge::expected_output(int position) const {
@@ -154,13 +161,46 @@ void Judge::observe(int segment, TensorId tensor, const HostTensor& values) {
     }
   }
   if (divergence_) return;
-  if (const auto mismatch = compare_tensor(values, expected).first) {
-    divergence_ = {segment, script[original].name, original, values.type, *mismatch};
+  compare(segment, original, values);
+  const auto reads_it = [&](const Segment& each) { return contains(each.inputs, tensor); };
+  if (std::ranges::any_of(compilation_->segmentation->segments, reads_it)) written_[tensor] = values;
+}
+
+void Judge::compare(int segment, TensorId original, const HostTensor& values) {
+  if (std::exchange(current_segment_, segment) != segment) local_ = expect_locally(segment);
+  std::optional<Mismatch> mismatch = compare_tensor(values, expected_.at(original)).first;
+  if (!mismatch && local_.contains(original)) mismatch = compare_tensor(values, local_.at(original)).first;
+  if (mismatch)
+    divergence_ = {segment, compilation_->script->graph[original].name, original, values.type, *mismatch};
+}
+
+std::map<TensorId, Expected> Judge::expect_locally(int segment) const {
+  const std::vector<Segment>& segments = compilation_->segmentation->segments;
+  Checkpoint start{.sizes = &compilation_->bindings.tensor_sizes};
+  // A tensor that the script does not have is traced back to those that it was made of.
+  std::set<TensorId> missing(segments[segment].inputs.begin(), segments[segment].inputs.end());
+  for (int earlier = segment - 1; earlier >= 0; --earlier) {
+    for (const TensorId tensor : segments[earlier].outputs) {
+      if (!missing.contains(tensor)) continue;
+      if (written_.contains(tensor)) {
+        start.values[counterpart(*compilation_, tensor)] = &written_.at(tensor);
+      } else {
+        missing.insert(segments[earlier].inputs.begin(), segments[earlier].inputs.end());
+      }
+    }
   }
+  if (start.values.empty()) return {};
+  std::vector<TensorId> wanted;
+  for (const TensorId tensor : segments[segment].outputs) {
+    if (const TensorId original = counterpart(*compilation_, tensor); original.valid())
+      wanted.push_back(original);
+  }
+  return resume_reference(compilation_->script->graph, *inputs_, start, wanted, stop_);
 }
 
 void Judge::conclude(std::vector<HostTensor> outputs, RunResult& result) const {
   const Graph& script = compilation_->script->graph;
+  result.first_divergence = divergence_;
   for (int position = 0; position < length(outputs); ++position) {
     const GraphOutput& declared = script.outputs.at(position);
     OutputResult& output =
@@ -172,17 +212,16 @@ void Judge::conclude(std::vector<HostTensor> outputs, RunResult& result) const {
                                               output.values.strides, declared.stride_order);
     }
     if (auto warning = warning_about(output)) add_once(result.warnings, *warning);
-    if (output.comparison.first && !result.first_divergence) {
-      result.first_divergence = divergence_.value_or(
-          Divergence{-1, output.name, output.tensor, output.values.type, *output.comparison.first});
-    }
+    if (output.comparison.first && !result.first_divergence)
+      result.first_divergence = {-1, output.name, output.tensor, output.values.type,
+                                 *output.comparison.first};
   }
   // A kernel that was cut short leaves elements unwritten as a matter of course.
   for (KernelFinding unwritten : result.findings.empty() ? unwritten_ : std::vector<KernelFinding>{}) {
     if (result.replaced.contains(unwritten.segment)) unwritten.finding.line = 0;
     result.findings.push_back(std::move(unwritten));
   }
-  result.ok = result.findings.empty() &&
+  result.ok = result.findings.empty() && !divergence_ &&
               std::ranges::all_of(result.outputs, [](const auto& each) { return each.comparison.passed(); });
   result.verdict = verdict_of(result);
   result.scope = scope_of(result);

@@ -10,9 +10,12 @@ namespace fusestep {
 
 /// Holds a run to the reference: the fusion's outputs, and on the way every tensor that crosses a cut, so
 /// that a mismatch can be traced to the first kernel that went wrong.
+///
+/// Bounds widen with every op, so that deep in a model they would let a wrong kernel pass. Each kernel is
+/// therefore also held to the bounds that follow from the values which it actually read.
 class Judge {
  public:
-  /// Evaluates the reference.
+  /// Evaluates the reference. The compilation and the inputs must outlive the judge.
   Judge(const Compilation& compilation, const std::vector<HostTensor>& inputs,
         const std::stop_token& stop = {});
 
@@ -25,8 +28,17 @@ class Judge {
   void conclude(std::vector<HostTensor> outputs, RunResult& result) const;
 
  private:
+  /// The reference for a segment's outputs, from what earlier ones wrote. Empty if it reads none of that.
+  [[nodiscard]] std::map<TensorId, Expected> expect_locally(int segment) const;
+  void compare(int segment, TensorId original, const HostTensor& values);
+
   const Compilation* compilation_;
+  const std::vector<HostTensor>* inputs_;
+  std::stop_token stop_;
   std::map<TensorId, Expected> expected_;
+  std::map<TensorId, HostTensor> written_;  // What later segments read, by ids of `Segmentation::graph`.
+  int current_segment_ = -1;
+  std::map<TensorId, Expected> local_;  // For that segment.
   std::optional<Divergence> divergence_;
   std::vector<KernelFinding> unwritten_;
 };

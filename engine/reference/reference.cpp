@@ -18,7 +18,7 @@ namespace {
 /// The tensors that an op reads: its operands, and those whose sizes or elements its scalars mention.
 class Reads {
  public:
-  explicit Reads(const Op& op) {
+  Reads(const Op& op, bool knows_sizes) : knows_sizes_(knows_sizes) {
     for (const Operand& operand : op.operands) std::visit([this](const auto& each) { add(each); }, operand);
     for (const Scalar& size : op.sizes) add(size);
   }
@@ -30,24 +30,27 @@ class Reads {
 
   void add(const Scalar& scalar) {
     if (const Symbol* symbol = scalar.as_symbol()) {
-      const bool of_tensor =
-          symbol->kind == Symbol::Kind::TensorSize || symbol->kind == Symbol::Kind::TensorElement;
+      const bool of_tensor = (symbol->kind == Symbol::Kind::TensorSize && !knows_sizes_) ||
+                             symbol->kind == Symbol::Kind::TensorElement;
       if (of_tensor) add(TensorId{symbol->owner});
     } else if (scalar.function() != nullptr && seen_.insert(scalar.operands().data()).second) {
       for (const Scalar& operand : scalar.operands()) add(operand);
     }
   }
 
+  bool knows_sizes_;
   std::set<const Scalar*> seen_;  // A scalar may use one part many times.
 };
 
 class Evaluator {
  public:
-  Evaluator(const Graph& graph, const std::vector<HostTensor>& inputs) : graph_(&graph), inputs_(&inputs) {}
+  Evaluator(const Graph& graph, const std::vector<HostTensor>& inputs, const Checkpoint& start)
+      : graph_(&graph), inputs_(&inputs), start_(&start) {}
 
   const Array& compute(TensorId id) {
     const Tensor& tensor = (*graph_)[id];
     try {
+      if (start_->values.contains(id)) return arrays_[id] = from_host(*start_->values.at(id));
       return arrays_[id] = cast_to(apply_op(tensor.op, tensor.type), tensor.type);
     } catch (IndexOutside& outside) {
       outside.reader = id;
@@ -145,7 +148,9 @@ class Evaluator {
       case Symbol::Kind::Stride: return input().strides.at(symbol.index);
       case Symbol::Kind::Offset: return input().offset;
       case Symbol::Kind::Element: return element(from_host(input()), symbol.index);
-      case Symbol::Kind::TensorSize: return tensor().sizes.at(symbol.index);
+      case Symbol::Kind::TensorSize:
+        if (start_->sizes != nullptr) return start_->sizes->at({symbol.owner, symbol.index});
+        return tensor().sizes.at(symbol.index);
       case Symbol::Kind::TensorElement: break;
     }
     return element(tensor(), symbol.index);
@@ -164,11 +169,13 @@ class Evaluator {
 
   const Graph* graph_;
   const std::vector<HostTensor>* inputs_;
+  const Checkpoint* start_;
   std::map<TensorId, Array> arrays_;
 };
 
 /// For each tensor that `wanted` depends on, the values that nothing needs once it is computed.
-std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const std::vector<TensorId>& wanted) {
+std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const Checkpoint& start,
+                                               const std::vector<TensorId>& wanted) {
   std::map<TensorId, std::vector<TensorId>> last_uses;
   std::set<TensorId> read;
   const std::set<TensorId> results(wanted.begin(), wanted.end());
@@ -176,7 +183,8 @@ std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const std::ve
     if (!read.contains(id) && !results.contains(id)) continue;
     std::vector<TensorId>& dropped = last_uses[id];
     if (!read.contains(id)) dropped.push_back(id);
-    const Reads reads(graph[id].op);
+    if (start.values.contains(id)) continue;
+    const Reads reads(graph[id].op, start.sizes != nullptr);
     for (const TensorId source : reads.tensors) {
       ensure(source < id, "a script's tensors are in topological order");
       if (read.insert(source).second) dropped.push_back(source);
@@ -186,12 +194,12 @@ std::map<TensorId, std::vector<TensorId>> plan(const Graph& graph, const std::ve
 }
 
 /// Shows `observe` each tensor that `wanted` depends on, in order.
-void evaluate_each(const Graph& graph, const std::vector<HostTensor>& inputs,
+void evaluate_each(const Graph& graph, const std::vector<HostTensor>& inputs, const Checkpoint& start,
                    const std::vector<TensorId>& wanted, const std::stop_token& stop,
                    const std::function<void(TensorId, const Array&)>& observe) {
   ensure(inputs.size() == graph.inputs.size(), "the reference is given each input");
-  Evaluator evaluator(graph, inputs);
-  for (const auto& [id, dropped] : plan(graph, wanted)) {
+  Evaluator evaluator(graph, inputs, start);
+  for (const auto& [id, dropped] : plan(graph, start, wanted)) {
     if (stop.stop_requested()) throw fault("the run was stopped");
     observe(id, evaluator.compute(id));
     for (const TensorId each : dropped) evaluator.drop(each);
@@ -210,17 +218,24 @@ IndexOutside::IndexOutside(std::int64_t its_value, std::int64_t its_size, Shape 
 std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
                                                 const std::vector<TensorId>& wanted,
                                                 const std::stop_token& stop) {
+  return resume_reference(graph, inputs, {}, wanted, stop);
+}
+
+std::map<TensorId, Expected> resume_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
+                                              const Checkpoint& start, const std::vector<TensorId>& wanted,
+                                              const std::stop_token& stop) {
   std::map<TensorId, Expected> results;
-  reference::evaluate_each(graph, inputs, wanted, stop, [&](TensorId id, const reference::Array& array) {
-    if (contains(wanted, id)) results[id] = reference::to_expected(array);
-  });
+  reference::evaluate_each(graph, inputs, start, wanted, stop,
+                           [&](TensorId id, const reference::Array& array) {
+                             if (contains(wanted, id)) results[id] = reference::to_expected(array);
+                           });
   return results;
 }
 
 void check_indices(const Graph& graph, const std::vector<HostTensor>& inputs, TensorId lookup,
                    std::int64_t size, const std::stop_token& stop) try {
   const TensorId index = std::get<TensorId>(graph[lookup].op.operands.at(1));
-  reference::evaluate_each(graph, inputs, {index}, stop, [&](TensorId id, const reference::Array& array) {
+  reference::evaluate_each(graph, inputs, {}, {index}, stop, [&](TensorId id, const reference::Array& array) {
     if (id == index) reference::check_indices(array, size);
   });
 } catch (IndexOutside& outside) {

@@ -32,6 +32,18 @@ std::map<TensorId, Expected> evaluate_reference(const Graph& graph, const std::v
                                                 const std::vector<TensorId>& wanted,
                                                 const std::stop_token& stop = {});
 
+/// What is taken as given, so that an evaluation starts in the middle of a graph.
+struct Checkpoint {
+  std::map<TensorId, const HostTensor*> values;
+  const std::map<std::pair<int, int>, std::int64_t>* sizes = nullptr;  ///< As `Bindings::tensor_sizes`.
+};
+
+/// As `evaluate_reference`, but nothing that leads only to the tensors of `start` is computed or adds to the
+/// bounds.
+std::map<TensorId, Expected> resume_reference(const Graph& graph, const std::vector<HostTensor>& inputs,
+                                              const Checkpoint& start, const std::vector<TensorId>& wanted,
+                                              const std::stop_token& stop = {});
+
 /// Throws `IndexOutside` if the index of `lookup`, or of one that it depends on, leaves its dimension, which
 /// for `lookup` has this `size`. Its table is not computed.
 void check_indices(const Graph& graph, const std::vector<HostTensor>& inputs, TensorId lookup,

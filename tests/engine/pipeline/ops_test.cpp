@@ -74,6 +74,18 @@ TEST(Warnings, NameTheOutputsThatAreMostlyNotFinite) {
   EXPECT_THAT(evaluated(text).warnings, ElementsAre(HasSubstr("bad is mostly NaN or infinite (15 of 15")));
 }
 
+TEST(Verdict, HoldsEachKernelToTheValuesThatItRead) {
+  // The cancellation leaves bounds on `y` that are far wider than the second kernel's error.
+  const Document document = open_text(
+      replaced(two_segments(), "fd.ops.mul(x, 3.25)", "(x.tanh() + 1e4).sqrt() ** 2 - 1e4"), "case.py");
+  const std::string wrong = replaced(document.compilation.segments.at(1).cuda.text, "7.75", "7.7501");
+  const RunResult result = run(document, {DeviceChoice::Virtual, {{1, {"edited.cu", wrong}}}});
+  EXPECT_TRUE(result.outputs[0].comparison.passed());
+  EXPECT_FALSE(result.ok);
+  EXPECT_EQ(result.verdict, "FAIL: segment 1 computes y wrongly from what it reads.");
+  EXPECT_TRUE(run(document, {DeviceChoice::Virtual}).ok);
+}
+
 TEST(RandomOps, FollowTheRunsSeedUnlessTheyHaveTheirOwn) {
   const std::string text = fusion(
       "for y in [x.rand_like(), x.rand_like(), x.rand_like(rng_seed=7, rng_offset=0)]: fd.add_output(y)");
