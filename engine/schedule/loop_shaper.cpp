@@ -6,6 +6,17 @@
 #include "engine/transform/primitives.h"
 
 namespace fusestep {
+namespace {
+
+std::string_view why_bound(ParallelType type, const IterDomain& axis) {
+  if (is_block_index(type))
+    return axis.is_reduction() ? "each block reduces a part" : "no step of it needs another's results";
+  if (type == ParallelType::TIDx) return "neighbouring threads then touch neighbouring addresses";
+  if (is_thread_index(type)) return "it fills the block";
+  return "it is short, and its buffers then stay in registers";
+}
+
+}  // namespace
 
 int LoopShaper::place_of(AxisId axis) const { return index_of(loop_axes(to_.graph()[tensor_]), axis); }
 
@@ -44,7 +55,8 @@ int LoopShaper::nest(std::vector<LoopAxis> loops, std::string_view why) {
   reorder(to_, tensor_, moves, why);
   for (int index = 0; index < length(loops); ++index) {
     if (loops[index] != to_.graph()[tensor_].loop[index])
-      parallelize(to_, tensor_, index, loops[index].parallel);
+      parallelize(to_, tensor_, index, loops[index].parallel,
+                  why_bound(loops[index].parallel, to_.graph()[loops[index].axis]));
   }
   return length(loops);
 }

@@ -27,11 +27,12 @@ class LoopShaper {
 
   [[nodiscard]] int place_of(AxisId axis) const;
 
- private:
-  [[nodiscard]] AxisId axis_at(int place) const { return to_.graph()[tensor_].loop[place].axis; }
-
+ protected:
   Scheduling to_;
   TensorId tensor_;
+
+ private:
+  [[nodiscard]] AxisId axis_at(int place) const { return to_.graph()[tensor_].loop[place].axis; }
 };
 
 }  // namespace fusestep

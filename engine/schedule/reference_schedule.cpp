@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
 #include <set>
 
 #include "engine/support/containers.h"
@@ -14,20 +13,8 @@
 
 namespace fusestep {
 
-namespace {
-
-std::string_view why_bound(ParallelType type, const IterDomain& axis) {
-  if (is_block_index(type))
-    return axis.is_reduction() ? "each block reduces a part" : "no step of it needs another's results";
-  if (type == ParallelType::TIDx) return "neighbouring threads then touch neighbouring addresses";
-  if (is_thread_index(type)) return "it fills the block";
-  return "it is short, and its buffers then stay in registers";
-}
-
-}  // namespace
-
 ReferenceSchedule::ReferenceSchedule(Scheduling to, const Planning& planning, Parameters& parameters)
-    : to_(to), sizes_(planning.sizes), parameters_(parameters), reference_(planning.frame.reference) {
+    : LoopShaper(to, planning.frame.reference), sizes_(planning.sizes), parameters_(parameters) {
   const Frame& frame = planning.frame;
   const Graph& graph = to.graph();
   const Dataflow flow(graph);
@@ -40,7 +27,7 @@ ReferenceSchedule::ReferenceSchedule(Scheduling to, const Planning& planning, Pa
           cache_before(to, tensor, {}, "the store is then a copy, which can be vectorized");
       for (const TensorId reader : flow.consumers[tensor]) redirect(to.schedule, reader, tensor, value);
 
-      if (tensor == reference_) reference_ = value;  // It has taken over the axes.
+      if (tensor == tensor_) tensor_ = value;  // It has taken over the axes.
     }
   }
   behind_views_ = separate_regions(to);
@@ -62,37 +49,6 @@ std::int64_t ReferenceSchedule::choose_vectors(const InnerLoops& inner, std::int
   return vectors_.width;
 }
 
-int ReferenceSchedule::place_of(AxisId axis) const {
-  return index_of(loop_axes(to_.graph()[reference_]), axis);
-}
-
-// Innermost first: every contiguous run of inner dimensions is then one axis, whose divisions cancel.
-AxisId ReferenceSchedule::merge(const std::vector<AxisId>& axes, std::string_view why) {
-  AxisId merged;
-  for (const AxisId axis : std::views::reverse(axes)) {
-    const int place = std::min(place_of(axis), merged.valid() ? place_of(merged) : place_of(axis));
-    if (merged.valid()) fusestep::merge(to_, reference_, place_of(axis), place_of(merged), why);
-    merged = to_.graph()[reference_].loop[place].axis;
-  }
-  return merged;
-}
-
-AxisId ReferenceSchedule::peel(AxisId& axis, std::int64_t factor, std::string_view why) {
-  if (factor == 1 || !axis.valid()) return {};
-  const int place = place_of(axis);
-  split(to_, reference_, place, factor, why);
-  axis = to_.graph()[reference_].loop[place].axis;
-  return to_.graph()[reference_].loop[place + 1].axis;
-}
-
-AxisId ReferenceSchedule::peel_outer(AxisId& axis, std::int64_t factor, std::string_view why) {
-  if (factor == 1 || !axis.valid()) return {};
-  const int place = place_of(axis);
-  split(to_, reference_, place, factor, why, TransformKind::OuterSplit);
-  axis = to_.graph()[reference_].loop[place + 1].axis;
-  return to_.graph()[reference_].loop[place].axis;
-}
-
 std::vector<TensorId> ReferenceSchedule::followers() const {
   if (behind_views_.empty() && apart_.empty()) return {};  // That stands for all.
   const std::set<TensorId> behind(behind_views_.begin(), behind_views_.end());
@@ -103,28 +59,20 @@ std::vector<TensorId> ReferenceSchedule::followers() const {
   return tensors;
 }
 
-void ReferenceSchedule::propagate(std::vector<AxisId> loops) {
-  std::erase(loops, AxisId{});
-  std::vector<std::pair<int, int>> moves;
-  for (const AxisId axis : loops) moves.emplace_back(place_of(axis), length(moves));
-  reorder(to_, reference_, moves, "the loops that tensors will share come first");
-  transform_like(to_, reference_, followers());
+void ReferenceSchedule::propagate(const std::vector<AxisId>& loops) {
+  std::vector<LoopAxis> unbound;
+  for (const AxisId axis : loops) unbound.push_back({axis});
+  nest(std::move(unbound), "the loops that tensors will share come first");
+  transform_like(to_, tensor_, followers());
 }
 
 void ReferenceSchedule::finish(std::vector<LoopAxis> loops) {
-  std::erase_if(loops, [](LoopAxis loop) { return !loop.axis.valid(); });
-  std::vector<AxisId> axes;
-  for (const LoopAxis loop : loops) axes.push_back(loop.axis);
-  propagate(axes);
-  for (int index = 0; index < length(loops); ++index) {
-    const auto [axis, type] = loops[index];
-    if (type != ParallelType::Serial)
-      parallelize(to_, reference_, index, type, why_bound(type, to_.graph()[axis]));
-  }
-  parallelize_like(to_, reference_, -1, followers());
-  IdVector<TensorId, std::vector<int>> corresponding = corresponding_loops(to_.graph(), reference_);
+  const int count = nest(std::move(loops), "the loops that tensors will share come first");
+  transform_like(to_, tensor_, followers());
+  parallelize_like(to_, tensor_, -1, followers());
+  IdVector<TensorId, std::vector<int>> corresponding = corresponding_loops(to_.graph(), tensor_);
   follow_views(corresponding);
-  if (vectors_.width > 1) vectorize(corresponding, length(loops) - 1);
+  if (vectors_.width > 1) vectorize(corresponding, count - 1);
   inline_most(to_);
 }
 

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/schedule/loop_shaper.h"
 #include "engine/schedule/scheduler.h"
 #include "engine/schedule/vectorization.h"
 
@@ -14,7 +15,7 @@ constexpr Range kUnrollFactors = {1, 16};
 
 /// The part that all schedulers with a frame share. A scheduler shapes the loops of its reference, which it
 /// names by their axes; `finish` spreads them over the fusion.
-class ReferenceSchedule {
+class ReferenceSchedule : public LoopShaper {
  public:
   /// Caches the inputs and outputs, since only a copy can be vectorized.
   ReferenceSchedule(Scheduling to, const Planning& planning, Parameters& parameters);
@@ -25,17 +26,8 @@ class ReferenceSchedule {
   /// Chooses the parameter `vector_width`: the widest that a tensor allows along `inner`, up to `most`.
   std::int64_t choose_vectors(const InnerLoops& inner, std::int64_t most = kMostLanes);
 
-  /// One loop of the axes, which are listed slowest first. Invalid if there are none.
-  AxisId merge(const std::vector<AxisId>& axes, std::string_view why);
-
-  /// Splits an inner axis of `factor` off `axis`, which becomes the outer one. A factor of 1 gives no axis.
-  AxisId peel(AxisId& axis, std::int64_t factor, std::string_view why);
-
-  /// Splits an outer axis of `factor` off `axis`, which becomes the inner one.
-  AxisId peel_outer(AxisId& axis, std::int64_t factor, std::string_view why);
-
   /// Nests the loops as they are listed, leaving out invalid axes, and replays them on the other tensors.
-  void propagate(std::vector<AxisId> loops);
+  void propagate(const std::vector<AxisId>& loops);
 
   /// From now on the tensor follows nobody: the scheduler shapes and binds its loops, the lanes at `lanes`.
   void set_apart(TensorId tensor, int lanes) { apart_[tensor] = lanes; }
@@ -45,15 +37,12 @@ class ReferenceSchedule {
   void finish(std::vector<LoopAxis> loops);
 
  private:
-  [[nodiscard]] int place_of(AxisId axis) const;
   [[nodiscard]] std::vector<TensorId> followers() const;
   void follow_views(IdVector<TensorId, std::vector<int>>& loops);
   void vectorize(const IdVector<TensorId, std::vector<int>>& loops, int lanes_loop);
 
-  Scheduling to_;
   GuardedSizes& sizes_;
   Parameters& parameters_;
-  TensorId reference_;
   std::map<TensorId, TensorId> loads_;
   std::vector<TensorId> behind_views_;
   std::map<TensorId, int> apart_;

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "engine/ir/printer.h"
 #include "engine/support/containers.h"
+#include "engine/transform/caches.h"
 
 namespace fusestep {
 namespace {
@@ -35,10 +37,32 @@ class TreeBuilder {
       if (nodes[node].is_loop()) nodes[node].children = build(nodes[node].tensors, depth + 1);
       ordered.push_back(std::move(nodes[node]));
     }
+    issue_loads_early(ordered);
     return ordered;
   }
 
  private:
+  [[nodiscard]] bool only_loads(const LoopNode& node) const {
+    return std::ranges::all_of(node.tensors, [&](TensorId tensor) {
+      return graph_[tensor].memory != MemoryType::Global && is_copy(graph_, tensor) &&
+             graph_[producers(graph_[tensor])[0]].is_input();
+    });
+  }
+
+  /// Arithmetic between two loads would wait for the first before the second is issued. Loads do not pass a
+  /// reduction, since their values would hold registers all through it.
+  void issue_loads_early(std::vector<LoopNode>& nodes) const {
+    const auto reduces = [&](const LoopNode& node) {
+      return std::ranges::any_of(node.tensors,
+                                 [&](TensorId each) { return graph_[each].op.kind == OpKind::Reduce; });
+    };
+    for (auto pass = nodes.begin(); pass != nodes.end();) {
+      const auto end = std::find_if(pass, nodes.end(), reduces);
+      std::stable_partition(pass, end, [&](const LoopNode& node) { return only_loads(node); });
+      pass = end == nodes.end() ? end : end + 1;
+    }
+  }
+
   void add_axis(LoopNode& node, TensorId tensor, LoopAxis loop) const {
     node.axes.push_back(loop.axis);
     if (is_launch_index(node.parallel) && is_launch_index(loop.parallel) && node.parallel != loop.parallel) {
