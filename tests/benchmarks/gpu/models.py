@@ -4,8 +4,8 @@ A fusion's source is copied into a script, which fusestep interprets; `DataType`
 """
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Callable
 
 import torch
 import torch.nn.functional as F
@@ -207,16 +207,18 @@ class Case:
 
     def script(self):
         sources = [inspect.getsource(each) for each in (up, down, row_softmax, self.fusion)]
-        return "\n".join([
-            "import torch",
-            "from nvfuser_direct import FusionDefinition, DataType",
-            *sources,
-            f"inputs = [{', '.join(self.inputs)}]",
-            "with FusionDefinition() as fd:",
-            f"    for output in {self.fusion.__name__}(fd, *[fd.from_pytorch(x, static_sizes=True) for x in inputs]):",
-            "        fd.add_output(output)",
-            "fd.execute(inputs)\n",
-        ])
+        return "\n".join(
+            [
+                "import torch",
+                "from nvfuser_direct import FusionDefinition, DataType",
+                *sources,
+                f"inputs = [{', '.join(self.inputs)}]",
+                "with FusionDefinition() as fd:",
+                f"    for output in {self.fusion.__name__}(fd, *[fd.from_pytorch(x, static_sizes=True) for x in inputs]):",
+                "        fd.add_output(output)",
+                "fd.execute(inputs)\n",
+            ]
+        )
 
 
 def bf16(*sizes):
