@@ -74,13 +74,17 @@ void print_kernels(const Compilation& compilation, const RunResult& result) {
   if (order.empty()) print_row("kernels", "none: each output is empty or is an input");
   for (const int number : order) {
     const ListedSegment& listed = list.segments[number];
+    const std::string_view label = number == order.front() ? "kernels" : "";
+    if (!listed.segment().has_kernel()) {
+      print_row(label, list.title(number) + ": no kernel");
+      continue;
+    }
     const LaunchPlan& plan = listed.compiled().launch;
     const Shape grid = listed.compilation->bindings.integers({plan.grid.begin(), plan.grid.end()});
     const auto replaced = result.replaced.find(number);
-    print_row(number == order.front() ? "kernels" : "",
-              fmt::format("{}: grid {}, block {}{}", list.title(number), fmt::join(grid, "x"),
-                          fmt::join(plan.block, "x"),
-                          replaced == result.replaced.end() ? "" : ", from " + replaced->second.path));
+    print_row(label, fmt::format("{}: grid {}, block {}{}", list.title(number), fmt::join(grid, "x"),
+                                 fmt::join(plan.block, "x"),
+                                 replaced == result.replaced.end() ? "" : ", from " + replaced->second.path));
   }
 }
 

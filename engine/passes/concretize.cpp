@@ -37,6 +37,10 @@ class Concretizer {
 
   Concretization run() {
     for (const TensorId tensor : script_.tensors.ids()) result_.tensors.add(add(tensor));
+    for (const GraphOutput& output : script_.outputs) {
+      ++times_returned_[output.tensor];
+      overwritten_.insert(output.alias);
+    }
     for (const GraphOutput& output : script_.outputs) add_output(output);
     result_.graph = rebuild_.finish();
     record_resolutions(result_.graph);
@@ -184,8 +188,8 @@ class Concretizer {
   }
 
   void add_output(GraphOutput output) {
-    const bool is_shared = std::ranges::count(script_.outputs, output.tensor, &GraphOutput::tensor) > 1;
-    const bool is_overwritten = std::ranges::count(script_.outputs, output.tensor, &GraphOutput::alias) > 0;
+    const bool is_shared = times_returned_[output.tensor] > 1;
+    const bool is_overwritten = overwritten_.contains(output.tensor);
     output.tensor = rebuild_[output.tensor];
     const Tensor tensor = graph_[output.tensor];
     if (output.alias.valid()) {
@@ -199,7 +203,7 @@ class Concretizer {
         if (graph_[axes[dim]].expanded_extent && !is_view_of_expansion(output.tensor, axes[dim]))
           copy.dims.push_back(dim);
       }
-      const bool has_other_layout = tensor.is_input() || (is_output(graph_, output.tensor) &&
+      const bool has_other_layout = tensor.is_input() || (tensor.memory == MemoryType::Global &&
                                                           tensor.layout.stride_order != output.stride_order);
       if (has_other_layout || !copy.dims.empty())
         output.tensor = rebuild_.add_helper(tensor, std::move(copy), tensor.type);
@@ -218,6 +222,8 @@ class Concretizer {
   Rebuild rebuild_;
   Graph& graph_;
   Concretization result_;
+  std::map<TensorId, int> times_returned_;
+  std::set<TensorId> overwritten_;
   std::set<std::pair<Scalar, Scalar>> reported_;
 };
 

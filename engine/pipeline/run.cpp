@@ -28,6 +28,8 @@ void require_room(const Compilation& compilation) {
     bytes += static_cast<double>(recipe.storage_elements) * size_in_bytes(recipe.argument.type);
   }
   const Graph& graph = *compilation.concrete;
+  IdVector<TensorId, bool> is_returned(graph.tensors.size());
+  for (const GraphOutput& output : graph.outputs) is_returned[output.tensor] = true;
   double most_elements = 0;
   SourcePosition position;
   for (const TensorId tensor : Dataflow(graph).order) {
@@ -35,7 +37,7 @@ void require_room(const Compilation& compilation) {
     // An expanded axis takes no room, but each repeat in an output is judged, and each in a reduction
     // counted.
     for (const AxisId axis : graph[tensor].logical) {
-      const Scalar& size = is_output(graph, tensor) ? graph[axis].size() : graph[axis].extent;
+      const Scalar& size = is_returned[tensor] ? graph[axis].size() : graph[axis].extent;
       elements *= static_cast<double>(compilation.bindings.integer(size));
     }
     if (graph[tensor].op.is_matmul())  // Its products are never held.
