@@ -138,7 +138,9 @@ void print_segments(const Options& options, const Compilation& compilation) {
       if (lowered) kernels.push(JsonText::object({{"segment", index}, {"text", kernel_text(segment)}}));
     } else {
       fmt::print("{}{}\n{}", index > 0 ? "\n" : "", styled(list.title(index), Tone::Strong),
-                 lowered ? kernel_text(segment) : to_string(segment.schedule.graph()));
+                 !lowered         ? to_string(segment.schedule.graph())
+                 : segment.kernel ? kernel_text(segment)
+                                  : "no kernel\n");
     }
   }
   if (!options.json) return;

@@ -131,7 +131,7 @@ void print_segment(const SegmentList& list, int number) {
   for (const Parameter& parameter : compiled->parameters) {
     const std::string instead =
         parameter.heuristic ? fmt::format("as requested, in place of {}: ", *parameter.heuristic) : "";
-    fmt::print("    {:<18} {}\n", fmt::format("{} = {}", parameter.name, parameter.value),
+    fmt::print("    {:<22} {}\n", fmt::format("{} = {}", parameter.name, parameter.value),
                styled(instead + parameter.reason, Tone::Faint));
   }
 }

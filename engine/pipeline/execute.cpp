@@ -48,6 +48,9 @@ Executor::Executor(const Compilation& compilation, const std::vector<HostTensor>
       memory_(device),
       dying_(segmentation_->segments.size()),
       workspaces_(segmentation_->segments.size()) {
+  std::map<TensorId, TensorId> owners;  // Of the buffer that each alias lies in.
+  const auto owner_of = [&](TensorId tensor) { return owners.contains(tensor) ? owners.at(tensor) : tensor; };
+  for (const auto& [tensor, alias] : segmentation_->aliases) owners.emplace(tensor, owner_of(alias.base));
   std::map<TensorId, int> last_use;
   for (int index = 0; const Segment& segment : segmentation_->segments) {
     for (const TensorId tensor : segment.outputs) last_use[owner_of(tensor)] = index;
@@ -55,11 +58,6 @@ Executor::Executor(const Compilation& compilation, const std::vector<HostTensor>
     ++index;
   }
   for (const auto& [owner, index] : last_use) dying_[index].push_back(owner);
-}
-
-TensorId Executor::owner_of(TensorId tensor) const {
-  const auto alias = segmentation_->aliases.find(tensor);
-  return alias == segmentation_->aliases.end() ? tensor : owner_of(alias->second.base);
 }
 
 void Executor::place(TensorId tensor) {
@@ -92,7 +90,9 @@ LaunchArgument Executor::argument(const KernelParameter& parameter, int segment)
   const int element_bytes = size_in_bytes(parameter.type);
   const std::int64_t bytes = bindings.integer(parameter.value) * element_bytes;
   const BufferId buffer = device_->allocate(parameter.name, bytes, element_bytes);
-  workspaces_[segment].push_back({buffer, parameter.kind == KernelParameter::Kind::Counters ? bytes : 0});
+  workspaces_[segment].push_back(buffer);
+  if (parameter.kind == KernelParameter::Kind::Counters)
+    device_->write(buffer, std::vector<std::byte>(bytes));
   return BufferAddress{buffer};
 }
 
@@ -109,15 +109,7 @@ std::optional<Launch> Executor::bind(int segment, const KernelCode& code) {
   if (contains(launch.grid, 0)) return std::nullopt;  // There is nothing to compute, and CUDA refuses it.
   for (const KernelParameter& parameter : plan.parameters)
     launch.arguments.push_back(argument(parameter, segment));
-  reset_counters(segment);
   return launch;
-}
-
-void Executor::reset_counters(int segment) {
-  for (const Workspace& workspace : workspaces_.at(segment)) {
-    if (workspace.counter_bytes > 0)
-      device_->write(workspace.buffer, std::vector<std::byte>(workspace.counter_bytes));
-  }
 }
 
 std::vector<Finding> Executor::launch(int segment, const KernelCode& code, const std::stop_token& stop) {
@@ -133,8 +125,7 @@ std::vector<Finding> Executor::launch(int segment, const KernelCode& code, const
 
 void Executor::release_after(int segment) {
   for (const TensorId owner : std::exchange(dying_.at(segment), {})) memory_.release(owner);
-  for (const Workspace& workspace : std::exchange(workspaces_[segment], {}))
-    device_->release(workspace.buffer);
+  for (const BufferId workspace : std::exchange(workspaces_[segment], {})) device_->release(workspace);
 }
 
 HostTensor Executor::values(TensorId tensor) const {

@@ -34,9 +34,6 @@ class Executor {
   /// workspaces. There is no launch for a view, or for a grid with no blocks.
   std::optional<Launch> bind(int segment, const KernelCode& code);
 
-  /// Zeroes the counters of a bound segment, as `bind` did. Each further launch needs that.
-  void reset_counters(int segment);
-
   /// Binds the segment and launches it once.
   std::vector<Finding> launch(int segment, const KernelCode& code, const std::stop_token& stop = {});
 
@@ -47,12 +44,6 @@ class Executor {
   [[nodiscard]] HostTensor values(TensorId tensor) const;
 
  private:
-  struct Workspace {
-    BufferId buffer;
-    std::int64_t counter_bytes = 0;
-  };
-
-  [[nodiscard]] TensorId owner_of(TensorId tensor) const;
   void place(TensorId tensor);
   LaunchArgument argument(const KernelParameter& parameter, int segment);
 
@@ -63,7 +54,7 @@ class Executor {
   DeviceMemory memory_;
   std::vector<std::vector<TensorId>>
       dying_;  // For each segment, the owners of the buffers that it uses last.
-  std::vector<std::vector<Workspace>> workspaces_;
+  std::vector<std::vector<BufferId>> workspaces_;
 };
 
 struct ExecutionHooks {

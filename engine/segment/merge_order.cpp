@@ -39,8 +39,7 @@ class MergeOrder {
     for (bool merged = true; merged;) {
       merged = false;
       for (Edges& tier : tiers) merged |= merge_along(tier);
-      Edges siblings = sibling_pairs();
-      merged |= merge_along(siblings);
+      merged |= merge_siblings();
       if (!merged) merged = merge_along(write_backs);
       if (!merged) merged = try_third_groups();
       for (const TensorId tensor : joined) merged = merged || join_with_readers(tensor);
@@ -98,17 +97,23 @@ class MergeOrder {
            !overwritten_by(graph_, reader).valid() && real_axes(reader) == real_axes(tensor);
   }
 
+  /// An output is stored wherever it goes, so it stays with its operands unless they are stored too.
+  [[nodiscard]] bool may_go_with_readers(TensorId node) const {
+    const Tensor& tensor = graph_[node];
+    const auto is_stored = [&](TensorId each) { return graph_[each].memory == MemoryType::Global; };
+    return tensor.op.kind == OpKind::Elementwise && !is_downcast(graph_, node) &&
+           !merger_.offers().is_forced_cut(tensor) &&
+           (!is_stored(node) || std::ranges::all_of(producers(tensor), is_stored));
+  }
+
   /// Only the last op of such a set is read from outside it, so no path can go around it.
   void absorb_elementwise_ops() {
     IdVector<TensorId, TensorId> leads_to(graph_.tensors.size());
     std::map<TensorId, std::vector<TensorId>> feeding;
     for (const TensorId node : std::views::reverse(nodes_.all())) {
       leads_to[node] = node;
-      const Tensor& tensor = graph_[node];
       const std::vector<TensorId>& readers = nodes_.readers(node);
-      if (tensor.op.kind != OpKind::Elementwise || tensor.memory == MemoryType::Global ||
-          is_downcast(graph_, node) || merger_.offers().is_forced_cut(tensor))
-        continue;
+      if (readers.empty() || !may_go_with_readers(node)) continue;
       const TensorId last = leads_to[readers.front()];
       const auto follows = [&](TensorId reader) {
         return leads_to[reader] == last && reads_in_step(reader, node);
@@ -147,26 +152,37 @@ class MergeOrder {
     return ordered;
   }
 
-  Edges sibling_pairs() {
+  /// One reader from each group that could share the tensor's load with another, by their kinds.
+  std::map<Kind, std::vector<TensorId>> siblings(TensorId tensor) {
+    std::map<Kind, std::vector<TensorId>> readers;
+    std::set<GroupId> seen = {groups_.of(tensor)};
+    for (const TensorId reader : nodes_.readers(tensor)) {
+      const GroupId group = groups_.of(reader);
+      if (seen.insert(group).second && !is_alone(group) && !merger_.is_view(group))
+        readers[kind_of(group)].push_back(reader);
+    }
+    return readers;
+  }
+
+  bool merge_siblings() {
+    bool merged = false;
     Edges pairs;
     for (const TensorId tensor : graph_.tensors.ids()) {
       if (nodes_.readers(tensor).size() < 2) continue;
       std::vector<TensorId> readers;
-      std::set<GroupId> seen = {groups_.of(tensor)};
-      for (const TensorId reader : nodes_.readers(tensor)) {
-        const GroupId group = groups_.of(reader);
-        if (seen.insert(group).second && !is_alone(group) && !merger_.is_view(group))
-          readers.push_back(reader);
+      for (const auto& [kind, alike] : siblings(tensor)) {
+        const bool are_one =
+            alike.size() >= kCrowd &&
+            merger_.try_nodes(alike, fmt::format("they are alike, and all read {}", graph_[tensor].name));
+        readers.insert(readers.end(), alike.begin(), are_one ? alike.begin() + 1 : alike.end());
+        merged |= are_one;
       }
-      const bool are_few = readers.size() <= kFewReaders;
-      if (!are_few)
-        std::ranges::stable_sort(readers, {}, [&](TensorId each) { return kind_of(groups_.of(each)); });
       for (size_t second = 1; second < readers.size(); ++second) {
-        for (size_t first = are_few ? 0 : second - 1; first < second; ++first)
+        for (size_t first = readers.size() <= kFewReaders ? 0 : second - 1; first < second; ++first)
           pairs.push_back({readers[first], readers[second]});
       }
     }
-    return pairs;
+    return merge_along(pairs) || merged;
   }
 
   bool merge_along(Edges& edges) {
@@ -210,25 +226,32 @@ class MergeOrder {
     return merged;
   }
 
-  /// Halves the crowd until a part fits. If its first member alone is refused for its kind, so are all.
-  bool absorb_crowd(std::span<const Edge> crowd) {
+  bool try_together(std::span<const Edge> edges) {
+    if (edges.size() == 1 || is_inside(edges.front()))
+      return edges.size() == 1 && merger_.try_pair(edges.front());
     std::set<GroupId> set;
-    for (const Edge edge : crowd) set.insert({groups_.of(edge.from), groups_.of(edge.to)});
-    const Edge first = crowd.front();
-    if (crowd.size() > 1 && !is_inside(first) &&
-        merger_.try_all({set.begin(), set.end()}, first, "they are alike, and all border on one large group"))
-      return true;
-    bool merged = merger_.try_pair(first);
-    crowd = crowd.subspan(1);
-    if (const std::optional<int> refused = merger_.standing_refusal(first);
-        !merged && refused && is_about_kind(*refused)) {
+    for (const Edge edge : edges) set.insert({groups_.of(edge.from), groups_.of(edge.to)});
+    return merger_.try_all({set.begin(), set.end()}, edges.front(),
+                           "they are alike, and all border on one large group");
+  }
+
+  /// If not all fit, takes one, two, four and so on. Once one alone is refused for its kind, so are the rest.
+  bool absorb_crowd(std::span<const Edge> crowd) {
+    if (try_together(crowd)) return true;
+    bool merged = false;
+    for (size_t count = 1; !crowd.empty();) {
+      const std::span<const Edge> part = crowd.first(std::min(count, crowd.size()));
+      const bool fits = try_together(part);
+      merged |= fits;
+      count = fits ? 2 * count : 1;
+      if (!fits && part.size() > 1) continue;
+      crowd = crowd.subspan(part.size());
+      const std::optional<int> refused = fits ? std::nullopt : merger_.standing_refusal(part.front());
+      if (!refused || !is_about_kind(*refused)) continue;
       for (const Edge edge : crowd) {
         if (!is_inside(edge)) merger_.refuse_like(edge, *refused);
       }
-      return false;
-    }
-    for (const auto half : {crowd.first(crowd.size() / 2), crowd.subspan(crowd.size() / 2)}) {
-      if (!half.empty()) merged |= absorb_crowd(half);
+      break;
     }
     return merged;
   }

@@ -162,6 +162,12 @@ bool Merger::try_pair(Edge pair) {
   return try_all({groups_.of(pair.from), groups_.of(pair.to)}, pair, "");
 }
 
+bool Merger::try_nodes(const std::vector<TensorId>& apart, std::string_view why) {
+  std::vector<GroupId> set;
+  for (const TensorId node : apart) set.push_back(groups_.of(node));
+  return try_all(set, {apart.front(), apart.back()}, why);
+}
+
 bool Merger::try_all(const std::vector<GroupId>& set, Edge pair, std::string_view why, bool is_forced) {
   Attempt attempt{.pair = pair, .answer = judge(set, is_forced)};
   const Scheduler* scheduler = attempt.answer.scheduler;

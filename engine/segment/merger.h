@@ -44,6 +44,9 @@ class Merger {
   /// Tries two or more groups at once, of which `pair` names two. `why` says what they have in common.
   bool try_all(const std::vector<GroupId>& set, Edge pair, std::string_view why, bool is_forced = false);
 
+  /// The same for the groups of these nodes, which are all apart.
+  bool try_nodes(const std::vector<TensorId>& apart, std::string_view why);
+
   /// Refuses a pair unasked, as one of many that are like the pair of an earlier attempt.
   void refuse_like(Edge pair, int attempt);
 

@@ -17,6 +17,9 @@
 namespace fusestep {
 namespace {
 
+/// Each output in a chain of views recomputes all before it, which must not grow without end.
+constexpr size_t kLongestView = 32;
+
 /// Empty outputs need no kernel, and neither does whatever leads only to them.
 Dataflow needed_dataflow(Graph& graph, GuardedSizes& sizes) {
   std::vector<GraphOutput> outputs = graph.outputs;
@@ -55,6 +58,7 @@ class Segmenter {
   Segmentation run(const std::vector<TensorId>& cuts, std::vector<TensorId> joined,
                    const Overrides& overrides, Bindings& bindings, Trace& trace) {
     for (const TensorId tensor : cuts) nodes_.set_recomputed(tensor, false);
+    for (const TensorId tensor : joined) nodes_.set_recomputed(tensor, false);
     nodes_.link();
     const std::vector<TensorId> views = set_views_apart();
     std::vector<TensorId> rest;
@@ -75,7 +79,7 @@ class Segmenter {
     if (answer.scheduler != nullptr) {
       merger.merge_all(taker);
     } else {
-      if (taker != nullptr && rest.size() > 1) merge_rest(merger, rest);
+      if (taker != nullptr && rest.size() > 1) merger.try_nodes(rest, "they are all ops but the views");
       std::erase_if(joined, [&](TensorId tensor) { return nodes_.is_recomputed(tensor); });
       merge_groups(merger, joined);
     }
@@ -97,12 +101,6 @@ class Segmenter {
     return {.pair = {nodes_.all().front(), nodes_.all().back()},
             .reason = std::move(reason),
             .answer = std::move(answer)};
-  }
-
-  static void merge_rest(Merger& merger, const std::vector<TensorId>& rest) {
-    std::vector<GroupId> set;
-    for (const TensorId node : rest) set.push_back(merger.groups().of(node));
-    merger.try_all(set, {rest.front(), rest.back()}, "they are all ops but the views");
   }
 
   /// The view ops that lead to `output` from a tensor that is in memory anyway; empty if there is none.
@@ -130,7 +128,8 @@ class Segmenter {
       if (chain.empty()) continue;
       std::erase_if(chain, [&](TensorId tensor) { return nodes_.is_recomputed(tensor); });
       for (const TensorId tensor : chain) nodes_.set_recomputed(tensor, true);
-      if (is_view(ask({node}).scheduler)) {
+      const Segment alone = nodes_.segment_of({node});
+      if (alone.members.size() <= kLongestView && is_view(offers_.ask(graph_, alone).scheduler)) {
         views.push_back(node);
       } else {
         for (const TensorId tensor : chain) nodes_.set_recomputed(tensor, false);

@@ -259,6 +259,42 @@ TEST_F(Cli, AnExpandedAxisShowsBothExtents) {
             Json::parse(R"(["broadcast", 1, 3])"));
 }
 
+TEST_F(Cli, SegmentsComparesWhatIsAskedForWithWhatItWouldDo) {
+  const Json report =
+      fusestep(
+          "segments two.py --target a100 --cut scaled --set y:threads_x=64 --scheduler kept=pointwise --json")
+          .json();
+  EXPECT_EQ(report["target"]["name"], "A100");
+  EXPECT_EQ(report["total_before"],
+            Json::parse(R"({"kernels": 2, "bytes_read": 280, "bytes_written": 280})"));
+  EXPECT_EQ(report["total"]["kernels"], 3);
+  EXPECT_EQ(report["cuts"].at(0)["bytes"], 140);
+  EXPECT_EQ(report["segments"].at(2)["block"], Json::array({64, 1, 1}));
+  const Json step = fusestep("trace two.py --json")
+                        .json()["steps"]
+                        .at(fusestep("segments two.py --json").json()["cuts"][0]["step"].get<int>());
+  EXPECT_EQ(step["verdicts"].at(1)["objection"]["kind"], "requested-cut");
+
+  expect_error("segments two.py --no-cut kept", 2, "the script asks for a cut after kept");
+  expect_error("segments two.py --set 0:threads_x=0", 2, "threads_x cannot be 0");
+  expect_error("run two.py --scheduler 1", 2, "--scheduler takes SEG=NAME");
+}
+
+TEST_F(Cli, AnExportedSegmentRunsOnTheInputsThatItHad) {
+  EXPECT_EQ(fusestep("segments two.py --export y -o part.py --export-inputs part").exit, 0);
+  EXPECT_EQ(fusestep("run part.py --inputs part --save alone").exit, 0);
+  EXPECT_EQ(fusestep("run two.py --save whole").exit, 0);
+  EXPECT_EQ(read_file(folder / "alone/out0.npy"), read_file(folder / "whole/out0.npy"));
+}
+
+TEST_F(Cli, AViewHasNoCudaToPrintSaveOrReplace) {
+  folder.write("view.py", replaced(one_segment(), "neg(x)", "permute(x, [1, 0])"));
+  EXPECT_EQ(fusestep("cuda view.py --json").json()["kernels"], Json::array());
+  EXPECT_EQ(fusestep("run view.py --save saved").exit, 0);
+  EXPECT_EQ(fusestep("run saved --json").json()["outputs"].at(0)["strides"], Json::array({1, 7}));
+  expect_error("run view.py --kernel 0=view.py", 2, "it has no kernel to replace");
+}
+
 TEST_F(Cli, SegmentsGivesTheCutsWithTheirReasons) {
   const Json report = fusestep("segments two.py --json").json();
   EXPECT_EQ(report["segments"].at(0)["inputs"], Json::array({"x"}));
@@ -339,7 +375,7 @@ TEST_F(Cli, BadUsageExitsTwo) {
 }
 
 TEST_F(Cli, WhatIsNotBuiltYetIsNamed) {
-  for (const std::string command : {"launch", "bench", "batch", "reduce", "diff", "report"}) {
+  for (const std::string command : {"launch", "batch", "reduce", "diff", "report"}) {
     expect_error(command + " two.py -o x", 3, command);
   }
   expect_error("run two.py --profile", 3, "--profile");

@@ -163,7 +163,9 @@ void check_execution(const KernelCache::Opened& opened) {
     EXPECT_EQ(cached.error->kind, ErrorKind::BadInput) << cached.error->what();
     return;
   }
-  const Compilation fresh = compile(*cached.script, cached.bindings.arguments);
+  std::vector<Argument> arguments = cached.bindings.arguments;
+  arguments.resize(cached.script->graph.inputs.size());  // The rest are of views.
+  const Compilation fresh = compile(*cached.script, arguments);
   EXPECT_FALSE(fresh.error) << fresh.error->what();
   EXPECT_EQ(cached.bindings.tensor_sizes, fresh.bindings.tensor_sizes);
   const RunResult result = run(opened.document, {DeviceChoice::Virtual});

@@ -143,6 +143,26 @@ TEST_F(TwoSegments, ATensorIsOnTheDeviceOnlyWhileItIsNeeded) {
   EXPECT_TRUE(device.live.empty());
 }
 
+TEST(Run, ABufferOutlivesItsLastReaderThroughAView) {
+  const Document document = open_text(script(R"(
+    x = fd.define_tensor(shape=[4, 6], contiguity=True)
+    first = fd.ops.cumsum(x, dim=1)
+    second = fd.ops.cumsum(fd.ops.reshape(first, [6, 4]), dim=1)
+    third = fd.ops.cumsum(second, dim=0)
+    fd.add_output(third))",
+                                             "torch.randn(4, 6)"),
+                                      "views.py");
+  const Compilation& compilation = document.compilation;
+  std::vector<KernelCode> kernels;
+  for (int index = 0; index < 4; ++index)
+    kernels.push_back(compile_kernel(compilation, index, {}, 90, *document.ptx));
+  WatchedDevice device;
+  execute(compilation, kernels, make_inputs(compilation.script->executions[0].inputs, {}), device, {});
+  EXPECT_THAT(device.at_launch, ElementsAre(ElementsAre("first", "x"), ElementsAre("first", "second"),
+                                            ElementsAre("second", "third")));
+  EXPECT_TRUE(device.live.empty());
+}
+
 TEST(Run, AnUnwrittenElementFailsWhateverItShouldHold) {
   for (const auto& [fill, type] :
        {std::pair{"float('nan')", "Float"}, {"0.0", "Half"}, {"0", "Int"}, {"True", "Bool"}}) {
