@@ -10,10 +10,10 @@ find_path(FONT_FOLDER SourceCodePro-Regular.ttf PATHS ${CMAKE_PREFIX_PATH} PATH_
 
 fusestep_library(viz
   SOURCES coverage.cpp dataflow_picture.cpp dataflow_scene.cpp diagram.cpp domain_card.cpp domain_focus.cpp
-          domain_picture.cpp domain_scene.cpp export.cpp fonts.cpp grouping.cpp input_form.cpp layout.cpp
-          loop_nest.cpp memory_map.cpp palette.cpp picture.cpp render_png.cpp render_svg.cpp
-          replay_progress.cpp rewrites.cpp segment_facts.cpp segment_picture.cpp segment_scene.cpp sizes.cpp
-          tensor_box.cpp text.cpp timeline.cpp what_if.cpp
+          domain_picture.cpp domain_scene.cpp export.cpp fonts.cpp group_patches.cpp grouping.cpp
+          input_form.cpp layout.cpp loop_nest.cpp memory_map.cpp palette.cpp picture.cpp render_png.cpp
+          render_svg.cpp replay_progress.cpp rewrites.cpp segment_facts.cpp segment_picture.cpp segment_scene.cpp
+          sizes.cpp tensor_box.cpp text.cpp timeline.cpp what_if.cpp
   USES fusestep_pipeline)
 target_link_libraries(fusestep_viz PRIVATE PkgConfig::graphviz PkgConfig::freetype ${GRAPHVIZ_DOT_PLUGIN} ${CAIRO_LIBRARY})
 target_include_directories(fusestep_viz SYSTEM PRIVATE ${CAIRO_HEADERS})

@@ -55,11 +55,13 @@ void leave_long_edges_unrouted(Diagram& diagram) {
   constexpr int kMostRowsPassed = 12;
   if (length(diagram.nodes) <= kLargeDiagram) return;
   std::vector<int> rows(diagram.nodes.size());
-  for (const Diagram::Edge& edge : diagram.edges)
-    rows[edge.to] = std::max(rows[edge.to], rows[edge.from] + 1);
+  for (const Diagram::Edge& edge : diagram.edges) {
+    if (!edge.unrouted) rows[edge.to] = std::max(rows[edge.to], rows[edge.from] + 1);
+  }
   std::vector<int> uses(diagram.nodes.size());
   for (Diagram::Edge& edge : diagram.edges)
-    edge.unrouted = uses[edge.from]++ > 0 && rows[edge.to] - rows[edge.from] > kMostRowsPassed;
+    edge.unrouted =
+        edge.unrouted || (uses[edge.from]++ > 0 && rows[edge.to] - rows[edge.from] > kMostRowsPassed);
 }
 
 std::string to_dot(const Diagram& diagram) {

@@ -35,8 +35,8 @@ std::array<TensorId, 2> leading_tensors(const Compilation& compilation, const Gr
 }  // namespace
 
 DomainFocus domain_focus(const Compilation& compilation, const Graph& graph, int step,
-                         const TensorRef& tensor) {
-  const int segment = segment_to_show(compilation, step, tensor);
+                         const TensorRef& tensor, std::optional<int> chosen_segment) {
+  const int segment = chosen_segment ? *chosen_segment : segment_to_show(compilation, step, tensor);
   const TensorId named = find_tensor(graph, tensor);
   const auto replay = replay_around(compilation.trace, step);
   if (replay && segment >= 0 && step_at(compilation, replay->first)->segment == segment) {

@@ -19,10 +19,10 @@ struct DomainFocus {
 /// Inside a replay, its model and its target, unless `tensor` names a third. Otherwise `tensor`, or else the
 /// step's subject or an output, beside a consumer, or beside a producer if it has none.
 ///
-/// `graph` is the one at `moment_of(compilation, segment_to_show(compilation, step, tensor), step)`. There
+/// `graph` is that of `chosen_segment`, or else of `segment_to_show`, as it stands after `step`. There
 /// are no tensors if it lacks `tensor`.
 DomainFocus domain_focus(const Compilation& compilation, const Graph& graph, int step,
-                         const TensorRef& tensor = {});
+                         const TensorRef& tensor = {}, std::optional<int> chosen_segment = {});
 
 /// Every tensor of `graph`, which is the one at `moment`.
 DomainFocus all_domains(const Graph& graph, Moment moment);

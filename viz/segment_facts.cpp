@@ -62,7 +62,7 @@ std::vector<TensorId> defining_ops(const Graph& graph, const Segment& segment) {
   std::vector<TensorId> ops;
   for (const TensorId member : segment.members) {
     const Op& op = graph[member].op;
-    if (op.kind == OpKind::Reduce || op.kind == OpKind::Rank || op.works_on_rows()) ops.push_back(member);
+    if (op.kind == OpKind::Reduce || op.works_on_rows()) ops.push_back(member);
   }
   return ops.empty() ? segment.outputs : ops;
 }

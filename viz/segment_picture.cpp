@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <map>
 #include <ranges>
 
 #include "engine/support/containers.h"
 #include "engine/support/wording.h"
+#include "viz/group_patches.h"
 #include "viz/segment_facts.h"
 #include "viz/segment_metrics.h"
 #include "viz/text.h"
@@ -18,8 +20,6 @@ namespace {
 
 using namespace segment_metrics;
 using Kind = SegmentScene::Node::Kind;
-
-constexpr float kPatch = 6;  // How far a group's colour reaches beyond its boxes.
 
 /// The merge that the step tries, unless a cut is selected.
 const GroupEvent* attempt_in(const Compilation& compilation, const SegmentLook& look) {
@@ -69,6 +69,42 @@ std::vector<int> stepped_nodes(const SegmentScene& scene, const Compilation& com
   return nodes;
 }
 
+/// `first` and `second` as one curve, with a straight piece over the gap between them.
+Spline joined(Spline first, const Spline& second) {
+  first.insert(first.end(), {first.back(), second.front()});
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// Along the arrow between two nodes, through a cut's label too, if there is one.
+Spline tie_between(const SegmentScene& scene, int upper, int lower) {
+  const std::vector<Rect>& areas = scene.placement.nodes;
+  if (areas[upper].min.y > areas[lower].min.y) std::swap(upper, lower);
+  const std::vector<Diagram::Edge>& edges = scene.diagram.edges;
+  const std::vector<Spline>& routes = scene.placement.edges;
+  for (int index = 0; index < length(edges); ++index) {
+    if (edges[index].from != upper) continue;
+    if (edges[index].to == lower) return routes[index];
+    const SegmentScene::Node& next = scene.nodes[edges[index].to];
+    if (next.kind == Kind::Chip && edges[next.edge + 1].to == lower)
+      return joined(routes[index], routes[next.edge + 1]);
+  }
+  if (areas[upper].max.y < areas[lower].min.y) return descent(areas[upper].bottom(), areas[lower].top());
+  return bridge(areas[upper].top(), areas[lower].top(), areas[upper].min.y - 11);
+}
+
+/// A place on the curve that is well clear of its ends.
+Point middle_of_longest_piece(const Spline& spline) {
+  size_t best = 0;
+  const auto span = [&](size_t start) {
+    const Point way = spline[start + 3] - spline[start];
+    return std::hypot(way.x, way.y);
+  };
+  for (size_t start = 3; start + 3 < spline.size(); start += 3)
+    best = span(start) > span(best) ? start : best;
+  return (spline[best] + spline[best + 3] + (spline[best + 1] + spline[best + 2]) * 3) * 0.125F;
+}
+
 class SegmentPainter {
  public:
   SegmentPainter(const SegmentScene& scene, const Compilation& compilation, const SegmentLook& look,
@@ -95,10 +131,7 @@ class SegmentPainter {
 
   Picture paint() && {
     for (int segment = 0; segment < length(scene_.frames); ++segment) paint_frame(segment);
-    if (look_.step >= history_.first_step() && look_.step < history_.last_step()) {
-      if (attempt_ != nullptr) paint_patches(true);
-      paint_patches(false);
-    }
+    paint_group_patches(picture_, scene_, look_, attempt_, palette_);
     for (int edge = 0; edge < length(scene_.edge_cuts); ++edge) paint_edge(edge);
     if (attempt_ != nullptr) paint_attempt();
     for (int segment = 0; segment < length(scene_.frames); ++segment) paint_title(segment);
@@ -107,9 +140,6 @@ class SegmentPainter {
   }
 
  private:
-  [[nodiscard]] bool in_sight(const Rect& area) const {
-    return !look_.sight || look_.sight->overlaps(area.grown(2 * kPatch));
-  }
   [[nodiscard]] const Rect& area_of(int node) const { return scene_.placement.nodes[node]; }
   [[nodiscard]] bool is_final(int segment) const { return look_.step >= history_.final_step(segment); }
 
@@ -117,19 +147,6 @@ class SegmentPainter {
     const Cut& which = segmentation_.cuts[cut];
     return look_.part == SegmentPart::cut(cut) || is_final(which.to) ||
            (which.step >= 0 && look_.step >= which.step);
-  }
-
-  /// The group that will keep its leader to the end has its segment's colour already.
-  [[nodiscard]] Colour group_colour(TensorId op, int segment) const {
-    const TensorId leader = history_.leader(op, look_.step);
-    if (leader == history_.leader(op, history_.last_step())) return palette_.nth(segment);
-    return palette_.nth(segment + 1 + leader.index % (length(palette_.series) - 1));
-  }
-
-  [[nodiscard]] bool is_candidate(TensorId op) const {
-    const TensorId leader = history_.leader(op, look_.step);
-    return leader == history_.leader(attempt_->first, look_.step) ||
-           leader == history_.leader(attempt_->second, look_.step);
   }
 
   [[nodiscard]] Stroke frame_outline(int segment) const {
@@ -141,87 +158,34 @@ class SegmentPainter {
 
   void paint_frame(int segment) {
     const SegmentScene::Frame& frame = scene_.frames[segment];
-    if (frame.card >= 0 || !in_sight(frame.area)) return;
+    if (frame.card >= 0 || !look_.sees(frame.area)) return;
     if (is_final(segment) || look_.part == SegmentPart::segment(segment))
       picture_.add(Box{frame.area, 10, palette_.nth(segment).faded(0.08F), frame_outline(segment)});
     if (is_final(segment))
       picture_.hotspots.push_back({.area = frame.area, .part = SegmentPart::segment(segment)});
   }
 
-  /// Opaque, so that the boxes and bands of a group run together. As a `rim`, the two candidate groups are
-  /// painted a little larger and in amber, which leaves an outline once their own colour covers it.
-  void paint_patches(bool rim) {
-    const float extra = rim ? 2 : 0;
-    const auto colour_of = [&](int index) {
-      const SegmentScene::Node& node = scene_.nodes[index];
-      if (node.kind != Kind::Op || is_final(node.owner)) return Colour{};
-      if (rim) return is_candidate(node.tensor) ? palette_.step : Colour{};
-      return mix(palette_.backdrop, group_colour(node.tensor, node.owner), 0.42F);
-    };
-    for (int index = 0; index < length(scene_.edge_cuts); ++index) {
-      const Diagram::Edge& edge = scene_.diagram.edges[index];
-      const Spline& route = scene_.placement.edges[index];
-      if (!in_one_group(edge.from, edge.to) || !in_sight(bounds_of(route))) continue;
-      const Colour colour = colour_of(edge.from);
-      if (colour.visible()) picture_.add(Curve{route, {colour, 2 * (kPatch + extra)}});
-    }
-    for (const auto& [first, second] : sibling_joins()) {
-      const Spline band = straight(area_of(first).centre(), area_of(second).centre());
-      const Colour colour = colour_of(first);
-      if (colour.visible() && in_sight(bounds_of(band)))
-        picture_.add(Curve{band, {colour, kPatch + 2 * extra}});
-    }
-    for (int node = 0; node < length(scene_.nodes); ++node) {
-      const Colour colour = in_sight(area_of(node)) ? colour_of(node) : Colour{};
-      if (colour.visible()) picture_.add(Box{area_of(node).grown(kPatch + extra), 10 + extra, colour});
-    }
-  }
-
-  [[nodiscard]] bool in_one_group(int first, int second) const {
-    const SegmentScene::Node& one = scene_.nodes[first];
-    const SegmentScene::Node& other = scene_.nodes[second];
-    return one.kind == Kind::Op && other.kind == Kind::Op &&
-           history_.leader(one.tensor, look_.step) == history_.leader(other.tensor, look_.step);
-  }
-
-  [[nodiscard]] bool feeds(TensorId producer, TensorId consumer) const {
-    return contains(producers(segmentation_.graph[consumer]), producer);
-  }
-
-  /// The nodes of the merges so far that follow no arrow, such as of two readers of one tensor.
-  [[nodiscard]] std::vector<std::pair<int, int>> sibling_joins() const {
-    std::vector<std::pair<int, int>> pairs;
-    for (const auto& [first, second, step] : history_.joins()) {
-      if (step > look_.step) break;
-      const std::vector<int>& from = scene_.nodes_of[first];
-      const std::vector<int>& to = scene_.nodes_of[second];
-      if (!from.empty() && !to.empty() && from[0] != to[0] && !feeds(first, second) && !feeds(second, first))
-        pairs.emplace_back(from[0], to[0]);
-    }
-    return pairs;
-  }
-
   void paint_edge(int index) {
     const Diagram::Edge& edge = scene_.diagram.edges[index];
-    const Spline& route = scene_.placement.edges[index];
-    if (!in_sight(bounds_of(route))) return;
     const int cut = scene_.edge_cuts[index];
+    const bool selected = is_selected_box(edge.from) || is_selected_box(edge.to) ||
+                          (cut >= 0 && look_.part == SegmentPart::cut(cut));
     const bool is_cut = cut >= 0 && stands(cut);
-    Stroke stroke =
-        is_cut ? Stroke{palette_.bad.faded(0.8F), 1.5F, look_.lettered} : Stroke{palette_.faint, 1.2F};
-    const bool selected = (is_cut && look_.part == SegmentPart::cut(cut)) || is_selected_box(edge.from) ||
-                          is_selected_box(edge.to);
-    if (selected) {
-      stroke = {palette_.selection, 2.2F, stroke.dashed};
-    } else if (edge.unrouted) {
-      stroke = {stroke.colour.faded(0.2F), 1};
-    }
+    const bool far = cut >= 0 && edge.unrouted;
+    if (far && !selected && !is_end_selected(cut)) return;
+    const Spline& route = scene_.placement.edges[index];
+    if (!look_.sees(bounds_of(route))) return;
+
+    Stroke stroke = is_cut ? Stroke{palette_.bad.faded(0.8F), 1.5F, look_.lettered && !far}
+                           : Stroke{palette_.faint, 1.2F};
+    if (edge.unrouted) stroke.colour = stroke.colour.faded(far ? 0.6F : 0.2F);
+    if (selected) stroke = {palette_.selection, 2.2F, stroke.dashed};
     if (scene_.nodes[edge.to].kind == Kind::Chip || !look_.lettered) {
       picture_.add(Curve{route, stroke});
     } else {
       picture_.add_arrow({route, stroke});
     }
-    if (is_cut && !edge.unrouted)
+    if (is_cut && !far)
       picture_.hotspots.push_back({.area = bounds_of(route), .part = SegmentPart::cut(cut), .path = route});
   }
 
@@ -229,20 +193,20 @@ class SegmentPainter {
     return lights_[node] == palette_.selection && scene_.nodes[node].kind != Kind::Card;
   }
 
+  [[nodiscard]] bool is_end_selected(int cut) const {
+    const Cut& which = segmentation_.cuts[cut];
+    return look_.part == SegmentPart::segment(which.from) || look_.part == SegmentPart::segment(which.to);
+  }
+
   /// Ties the pair together, with a cross on the tie if it is refused.
   void paint_attempt() {
-    const std::vector<int>& first = scene_.nodes_of[attempt_->first];
-    const std::vector<int>& second = scene_.nodes_of[attempt_->second];
-    if (first.empty() || second.empty() || first[0] == second[0]) return;
-    Rect upper = area_of(first[0]);
-    Rect lower = area_of(second[0]);
-    if (upper.min.y > lower.min.y) std::swap(upper, lower);
-    const Spline tie = upper.max.y < lower.min.y ? descent(upper.bottom(), lower.top())
-                                                 : bridge(upper.top(), lower.top(), upper.min.y - 11);
+    const int first = scene_.nodes_of[attempt_->first].at(0);
+    const int second = scene_.nodes_of[attempt_->second].at(0);
+    if (first == second) return;
+    const Spline tie = tie_between(scene_, first, second);
     picture_.add(Curve{tie, {palette_.step, 3}});
     if (step_->outcome != Outcome::Refused) return;
-    const Rect reach = bounds_of(tie);
-    const Point at = upper.max.y < lower.min.y ? reach.centre() : reach.top();
+    const Point at = middle_of_longest_piece(tie);
     picture_.add(Box{Rect::around(at, {18, 18}), 9, palette_.bad});
     for (const Point arm : {Point{4, 4}, Point{4, -4}})
       picture_.add(Curve{straight(at - arm, at + arm), {palette_.backdrop, 2}});
@@ -250,7 +214,7 @@ class SegmentPainter {
 
   void paint_title(int segment) {
     const SegmentScene::Frame& frame = scene_.frames[segment];
-    if (frame.card < 0 && is_final(segment) && in_sight(frame.area)) paint_heading(segment);
+    if (frame.card < 0 && is_final(segment) && look_.sees(frame.area)) paint_heading(segment);
   }
 
   /// The triangle that folds the segment, and its title.
@@ -279,12 +243,13 @@ class SegmentPainter {
 
   void paint_node(int index) {
     const SegmentScene::Node& node = scene_.nodes[index];
-    if (!in_sight(area_of(index))) return;
+    if (!look_.sees(area_of(index))) return;
     if (node.kind == Kind::Card) return paint_card(index);
     if (node.kind == Kind::Chip) return paint_chip(index);
     BoxLook look{.light = lights_[index], .lettered = look_.lettered};
     if (const auto found = culprits_.find(index); found != culprits_.end()) {
-      look.conflicting_dims = found->second.front().dims;
+      for (const Culprit& culprit : found->second)
+        look.conflicting_dims.insert(look.conflicting_dims.end(), culprit.dims.begin(), culprit.dims.end());
       picture_.add(Box{area_of(index).grown(4), 9, palette_.bad.faded(0.55F)});
     }
     paint_box(picture_, node.box, area_of(index), look, palette_);
@@ -294,7 +259,21 @@ class SegmentPainter {
   void paint_chip(int index) {
     const int cut = scene_.nodes[index].owner;
     const Rect& area = area_of(index);
-    if (!stands(cut)) return picture_.add(Curve{straight(area.top(), area.bottom()), {palette_.faint, 1.2F}});
+    const int arrival = scene_.nodes[index].edge;
+    const bool far = scene_.diagram.edges[arrival].unrouted;
+    if (!stands(cut) && !far) {
+      const Spline gap =
+          straight(scene_.placement.edges[arrival].back(), scene_.placement.edges[arrival + 1].front());
+      return picture_.add(Curve{gap, {palette_.faint, 1.2F}});
+    }
+    if (!stands(cut)) {
+      picture_.add(Box{area, kChipHeight / 2, palette_.raised, {palette_.border}});
+      const std::string& name = segmentation_.graph[segmentation_.cuts[cut].tensors.front()].name;
+      if (look_.lettered)
+        picture_.add_centred(
+            {area.centre(), elide(name, columns(scene_.cut_labels[cut])), kDetailSize, palette_.muted});
+      return;
+    }
     const Colour colour = look_.part == SegmentPart::cut(cut) ? palette_.selection : palette_.bad;
     picture_.add(Box{area, kChipHeight / 2, mix(palette_.raised, colour, 0.18F), {colour, 1.2F}});
     if (look_.lettered) {
@@ -343,7 +322,7 @@ class SegmentPainter {
     for (const auto& [leader, ops] : groups) {
       const float width = per_op * float(ops);
       picture_.add(Box{Rect::at({x, start.y - 4}, {std::max(width - 2, width / 2), 8}), 0,
-                       group_colour(leader, segment)});
+                       group_colour(history_, leader, segment, look_.step, palette_)});
       x += width;
     }
   }

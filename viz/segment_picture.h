@@ -14,6 +14,8 @@ struct SegmentLook {
 
   std::optional<Rect> sight;  ///< What lies outside is left out.
   bool lettered = true;       ///< False where text would be too small to read.
+
+  [[nodiscard]] bool sees(const Rect& area) const { return !sight || sight->overlaps(area.grown(10)); }
 };
 
 /// The groups as they stand after `look.step`. A growing group is a patch of colour behind its ops, and a

@@ -7,10 +7,12 @@
 #include <set>
 
 #include "engine/pipeline/traffic.h"
+#include "engine/schedule/frame.h"
 #include "engine/support/containers.h"
 #include "engine/support/wording.h"
 #include "viz/segment_facts.h"
 #include "viz/segment_metrics.h"
+#include "viz/sizes.h"
 #include "viz/text.h"
 
 namespace fusestep::viz {
@@ -28,8 +30,33 @@ Rect trimmed(const Rect& cluster) { return {cluster.min + Point{14, 0}, cluster.
 std::string highlights_of(const Graph& graph, const Segment& segment) {
   std::vector<std::string> words;
   for (const TensorId op : defining_ops(graph, segment))
-    words.push_back(graph[op].name + " " + graph[op].op.label);
+    words.push_back(graph[op].name.ends_with(graph[op].op.label) ? graph[op].name
+                                                                 : graph[op].name + " " + graph[op].op.label);
   return elide(fmt::to_string(fmt::join(words, ", ")), kCardColumns);
+}
+
+/// Which cuts reach so far that their arrows would tangle the picture, and cost Graphviz minutes: in a model,
+/// each tensor that the backward pass takes from the forward one. None of a few cuts do.
+std::vector<bool> far_cuts(const Segmentation& segmentation) {
+  constexpr int kFewCuts = 16;
+  constexpr int kMostRowsApart = 2;
+  std::vector<bool> far(segmentation.cuts.size());
+  if (length(far) <= kFewCuts) return far;
+  std::vector<int> rows(segmentation.segments.size());
+  for (const Cut& cut : segmentation.cuts) rows[cut.to] = std::max(rows[cut.to], rows[cut.from] + 1);
+  std::vector<int> first_read(rows.size(), length(rows));
+  for (const Cut& cut : segmentation.cuts)
+    first_read[cut.from] = std::min(first_read[cut.from], rows[cut.to]);
+  for (int index = 0; index < length(far); ++index) {
+    const Cut& cut = segmentation.cuts[index];
+    const int apart = rows[cut.to] - rows[cut.from];
+    // The arrow to the first reader stays if it is fairly short, or if the writer has so little above it that
+    // Graphviz can move it down.
+    const bool leads_on =
+        rows[cut.to] == first_read[cut.from] && (apart <= 2 * kMostRowsApart || rows[cut.from] <= 1);
+    far[index] = apart > kMostRowsApart && !leads_on;
+  }
+  return far;
 }
 
 class SceneBuilder {
@@ -39,6 +66,7 @@ class SceneBuilder {
         segmentation_(*compilation.segmentation),
         graph_(segmentation_.graph),
         scene_{.history = GroupHistory(compilation)},
+        far_(far_cuts(segmentation_)),
         chips_(segmentation_.cuts.size(), -1) {
     scene_.diagram.spacing = {kBoxSpacing.x, 20};
     scene_.diagram.cluster_margin = 30;
@@ -46,7 +74,9 @@ class SceneBuilder {
     scene_.nodes_of.resize(graph_.tensors.size());
     for (int index = 0; index < length(segmentation_.cuts); ++index) {
       const Cut& cut = segmentation_.cuts[index];
-      scene_.cut_labels.push_back("cut · " + bytes_text(compilation.bindings.integer(cut.bytes)));
+      scene_.cut_labels.push_back(
+          fmt::format("{} · {}", far_[index] ? fmt::format("from {}", cut.from) : "cut",
+                      bytes_text(known_value(cut.bytes, compilation.bindings).value_or(0))));
       for (const TensorId tensor : cut.tensors) cut_into_[{cut.to, tensor}] = index;
     }
   }
@@ -70,9 +100,9 @@ class SceneBuilder {
     return scene_.diagram.add(std::move(room));
   }
 
-  void add_edge(int from, int to, int cut) {
+  void add_edge(int from, int to, int cut, bool unrouted = false) {
     if (!edges_.emplace(from, to).second) return;
-    scene_.diagram.edges.push_back({.from = from, .to = to, .weight = cut < 0 ? 2 : 1});
+    scene_.diagram.edges.push_back({.from = from, .to = to, .weight = cut < 0 ? 2 : 1, .unrouted = unrouted});
     scene_.edge_cuts.push_back(cut);
   }
 
@@ -115,7 +145,8 @@ class SceneBuilder {
     }
     for (const TensorId output : segment.outputs) written_[output] = local.at(output);
     // A frame is at least as wide as its title.
-    float& width = scene_.diagram.nodes.back().size.x;
+    if (local.empty()) return;
+    float& width = scene_.diagram.nodes[local.rbegin()->second].size.x;
     width = std::max(width, title_width(index) - 30);
   }
 
@@ -127,7 +158,10 @@ class SceneBuilder {
     frame.card = add_node({Kind::Card, index}, {.lines = {frame.title, frame.summary, frame.highlights},
                                                 .size = {width, kCardHeight}});
     for (const TensorId member : segment.members) scene_.nodes_of[member].push_back(frame.card);
-    for (const TensorId input : segment.inputs) {
+    // Between two cards there is one arrow, so it must be the labelled one.
+    std::vector<TensorId> inputs = segment.inputs;
+    std::ranges::stable_sort(inputs, std::greater(), [&](TensorId input) { return bytes_of(input); });
+    for (const TensorId input : inputs) {
       if (cut_into_.contains({index, input})) {
         cross(input, index, frame.card);
       } else {
@@ -137,23 +171,39 @@ class SceneBuilder {
     for (const TensorId output : segment.outputs) written_[output] = frame.card;
   }
 
+  [[nodiscard]] std::int64_t bytes_of(TensorId tensor) const {
+    const Scalar bytes = extent_of(graph_, dimensions(graph_, tensor)) * size_in_bytes(graph_[tensor].type);
+    return known_value(bytes, compilation_.bindings).value_or(0);
+  }
+
+  [[nodiscard]] bool is_largest_of_cut(TensorId tensor, int cut) const {
+    return std::ranges::all_of(segmentation_.cuts[cut].tensors,
+                               [&](TensorId other) { return bytes_of(other) <= bytes_of(tensor); });
+  }
+
   /// An arrow from where `tensor` is written to `reader`, a node of `segment`.
   void cross(TensorId tensor, int segment, int reader) {
     const int cut = cut_into_.at({segment, tensor});
     const int writer = written_.at(tensor);
-    if (chips_[cut] >= 0) return add_edge(writer, reader, cut);
-    const std::string& label = scene_.cut_labels[cut];
-    chips_[cut] =
-        add_node({Kind::Chip, cut}, {.lines = {label},
-                                     .size = {text_width(label, kDetailSize) + 2 * kPadding, kChipHeight},
-                                     .style = "dashed"});
-    add_edge(writer, chips_[cut], cut);
+    const bool labelled = far_[cut] || (chips_[cut] < 0 && is_largest_of_cut(tensor, cut));
+    if (!labelled) return add_edge(writer, reader, cut);
+    if (chips_[cut] < 0) {
+      const std::string& label = scene_.cut_labels[cut];
+      const Point size{text_width(label, kDetailSize) + 2 * kPadding, kChipHeight};
+      chips_[cut] = add_node({.kind = Kind::Chip, .owner = cut, .edge = length(scene_.edge_cuts)},
+                             {.lines = {label}, .size = size, .style = "dashed"});
+    }
+    add_edge(writer, chips_[cut], cut, far_[cut]);
     add_edge(chips_[cut], reader, cut);
     edges_.emplace(writer, reader);
   }
 
   void place() {
+    const std::vector<Diagram::Edge> planned = scene_.diagram.edges;
     leave_long_edges_unrouted(scene_.diagram);
+    for (int edge = 0; edge < length(planned); ++edge) {
+      if (scene_.edge_cuts[edge] >= 0) scene_.diagram.edges[edge] = planned[edge];
+    }
     scene_.placement = with_margin(lay_out(scene_.diagram), kMargin);
     for (int index = 0; index < length(scene_.frames); ++index) {
       SegmentScene::Frame& frame = scene_.frames[index];
@@ -166,6 +216,7 @@ class SceneBuilder {
   const Segmentation& segmentation_;
   const Graph& graph_;
   SegmentScene scene_;
+  std::vector<bool> far_;                             // By cut.
   std::vector<int> chips_;                            // By cut; -1 until its first arrow is added.
   std::map<std::pair<int, TensorId>, int> cut_into_;  // By the reading segment and the tensor.
   std::map<TensorId, int> written_;                   // The node that writes a tensor to memory.

@@ -23,13 +23,15 @@ struct SegmentScene {
       Op,
       Input,  ///< Of the fusion. Each segment that reads it has its own box, which spares long arrows.
       Card,   ///< A collapsed segment.
-      Chip,   ///< The label of a cut, on the first of its arrows.
+      Chip,   ///< The label of a cut, on an arrow of its largest tensor. Of many cuts, a far one has its
+              ///< arrows unrouted up to here, and the label says where they come from.
     };
 
     Kind kind = Kind::Op;
     int owner = -1;   ///< Its segment, or a chip's cut. -1 for an output that no segment computes.
     TensorId tensor;  ///< With `box`, for an op or an input.
     TensorBox box;
+    int edge = -1;  ///< The first that leads to a chip. The next one leads on from it.
   };
 
   struct Frame {

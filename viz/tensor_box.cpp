@@ -17,7 +17,7 @@ constexpr int kLongestOp = 30;
 
 TensorBox::Role role_of(const Op& op) {
   using enum TensorBox::Role;
-  if (op.kind == OpKind::Reduce || op.kind == OpKind::Rank || op.works_on_rows()) return Reduction;
+  if (op.kind == OpKind::Reduce || op.works_on_rows()) return Reduction;
   switch (op.kind) {
     case OpKind::Input: return Input;
     case OpKind::Elementwise:

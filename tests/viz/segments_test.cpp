@@ -114,6 +114,8 @@ TEST_F(SegmentsView, ARefusalLightsThePairAndPointsAtTheAxesInConflict) {
   // The sizes of the two reduced axes are lettered in reverse.
   EXPECT_THAT(words_of(picture, palette.backdrop), UnorderedElementsAre("8", "16"));
   EXPECT_THAT(words_of(paint({end}), palette.backdrop), IsEmpty());
+  EXPECT_THAT(words_of(paint({.step = end, .part = SegmentPart::cut(0)}), palette.backdrop),
+              UnorderedElementsAre("8", "16"));
 }
 
 TEST_F(SegmentsView, ACutCanBeHitOnItsLabelAndOnItsArrow) {
@@ -149,6 +151,24 @@ TEST(LargeSegmentsView, StartsCollapsedAndPaintsOnlyWhatIsInSight) {
   const SegmentLook look{.step = last_step(compilation), .sight = scene.frames[20].area};
   EXPECT_THAT(words_of(paint_segments(scene, compilation, look, light_palette())),
               AllOf(Contains(scene.frames[20].title), Not(Contains(scene.frames[22].title))));
+}
+
+TEST(LargeSegmentsView, ACutThatReachesFarIsALabelUntilItIsSelected) {
+  std::string script = scripts::many_kernels(20);
+  script.replace(script.find("add_output(t20)"), 15, "add_output(fd.ops.add(t20, t1))");
+  const Compilation compilation = compile(script);
+  const SegmentScene scene = segment_scene(compilation, Expansion(21, false));
+  const auto far = std::ranges::find(scene.diagram.edges, true, &Diagram::Edge::unrouted);
+  ASSERT_NE(far, scene.diagram.edges.end());
+  const int cut = scene.nodes[far->to].owner;
+  EXPECT_EQ(scene.cut_labels[cut], "from 0 · 256 B");
+  const auto curves = [&](SegmentPart part) {
+    const Picture picture =
+        paint_segments(scene, compilation, {.step = last_step(compilation), .part = part}, light_palette());
+    return std::ranges::count_if(picture.shapes,
+                                 [](const Shape& shape) { return std::holds_alternative<Curve>(shape); });
+  };
+  EXPECT_EQ(curves(SegmentPart::cut(cut)), curves({}) + 1);
 }
 
 TEST_F(SegmentsView, IsExportedAtAnyStepCollapsedOrNot) {

@@ -81,7 +81,7 @@ void draw_domains(const Context& context, DomainsPanel& panel) {
   if (is_news(panel.revision, session.revision) || changed) {
     panel.focus = panel.all_tensors ? viz::all_domains(session.graph, session.moment)
                                     : viz::domain_focus(session.compilation(), session.graph, session.step,
-                                                        session.attention);
+                                                        session.attention, session.moment.segment);
     panel.painted = false;
   }
   if (panel.focus.tensors.empty()) {

@@ -64,8 +64,8 @@ void reveal_tensor(Canvas& canvas, Point room) {
 }
 
 void reveal_areas(Canvas& canvas, Point room) {
-  const std::vector<Rect> areas = std::exchange(canvas.reveal_areas, {});
-  if (areas.empty()) return;
+  if (canvas.reveal_areas.empty()) return;
+  const std::vector<Rect>& areas = canvas.revealed = std::exchange(canvas.reveal_areas, {});
   Rect wanted = areas.front();
   for (const Rect& area : areas) {
     const Point size = wanted.united(area).size() * canvas.zoom;
@@ -168,6 +168,7 @@ std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, 
   const Point room{std::max(ImGui::GetWindowWidth(), 1.0F), std::max(ImGui::GetWindowHeight(), 1.0F)};
   const Rect pane = Rect::at(point(ImGui::GetWindowPos()), room);
   const bool fitted = fit_if_resized(canvas, room);
+  if (fitted && canvas.reveal_areas.empty()) canvas.reveal_areas = canvas.revealed;
   reveal_tensor(canvas, room);
   reveal_areas(canvas, room);
   if (fitted && canvas.destination) canvas.pan = *canvas.destination;

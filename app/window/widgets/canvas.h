@@ -26,6 +26,7 @@ struct Canvas {
 
   /// The same for the first of these areas, and as many of the others as fit. The picture glides there.
   std::vector<Rect> reveal_areas;
+  std::vector<Rect> revealed;  ///< The last of those, for when the picture is fitted anew.
   std::optional<Point> destination;
 };
 

@@ -35,7 +35,9 @@ class Painter {
     list_->PathLineTo(screen(at[0]));
     for (size_t i = 1; i + 2 < at.size(); i += 3) {
       if (at[i - 1] == at[i + 2]) continue;  // It would have no direction, and pinch the line.
-      list_->PathBezierCubicCurveTo(screen(at[i]), screen(at[i + 1]), screen(at[i + 2]), 12);
+      const Point span = (at[i + 2] - at[i - 1]) * view_.zoom;
+      const int pieces = std::clamp(int(std::hypot(span.x, span.y) / 16), 12, 96);
+      list_->PathBezierCubicCurveTo(screen(at[i]), screen(at[i + 1]), screen(at[i + 2]), pieces);
     }
     stroke_path(curve.stroke, false);
   }

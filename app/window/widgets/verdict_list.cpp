@@ -57,6 +57,7 @@ void draw_verdicts(const Context& context, const std::vector<Verdict>& verdicts)
     ImGui::BeginGroup();
     ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(1));
     paragraph(colour, who);
+    if (objection != nullptr) continue_line(width_of(objection->text));
     if (objection != nullptr)
       paragraph(matters ? colours.text : mix(colours.faint, colours.muted, 0.5F), objection->text);
     ImGui::PopStyleVar();

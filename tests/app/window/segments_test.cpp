@@ -94,7 +94,7 @@ TEST_F(SegmentsTest, ALargeFusionTurnsToTheCardOfTheSelectedTensor) {
 TEST_F(SegmentsTest, ASegmentLeadsToItsReplaysAndItsCuda) {
   open(scripts::different_reductions(), Panel::Segments);
   click("Segments/segment 0");
-  EXPECT_TRUE(shows("Why/accepted by reduction"));
+  EXPECT_TRUE(shows("Why/declined by view"));
   click("Why/CUDA");
   EXPECT_EQ(shell->cuda.source.text, session().compilation().segments[0].cuda.text);
   click("Why/Replays");
