@@ -56,6 +56,8 @@ TEST_F(InstructionTest, IntegersWrapWidenAndCarry) {
          {"add.cc.u32 r1, 0xffffffff, 1; addc.u32 r, 5, 0", 6},
          {"sub.cc.u64 wide, 0, 1; subc.u64 d, 5, 1", 3},
          {"mad.lo.cc.u32 r1, 0xffffffff, 1, 1; madc.hi.u32 r, 0x80000000, 4, 10", 13},
+         {"dp2a.lo.u32.u32 r, 0xffff0002, 0x07050301, 10", 10 + 2 * 1 + 0xffff * 3},
+         {"dp2a.hi.s32.s32 r, 0xffff0002, 0x07050301, 10", 10 + 2 * 5 - 7},
          {"min.s16 h, 0xffff, 1", 0xffff},
          {"max.u16 h, 0xffff, 1", 0xffff},
          {"abs.s16 h, -5", 5},

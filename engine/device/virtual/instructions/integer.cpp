@@ -156,11 +156,15 @@ void decode_absolute_difference(Decoder& decoder) {
                                    decoder.source(3, type)});
 }
 
+/// `dp4a` multiplies four bytes by four bytes, and `dp2a` two halves by the low or the high two bytes.
 void decode_byte_dot_product(Decoder& decoder) {
-  const auto dot = [left = Type{decoder.type(0).category, 1}, right = Type{decoder.type(1).category, 1}](
-                       Bits a, Bits b, Bits sum, Bits) {
-    for (int shift = 0; shift < 32; shift += 8) {
-      sum += static_cast<Bits>(integer_value(a >> shift, left) * integer_value(b >> shift, right));
+  const Type left{decoder.type(0).category, decoder.is("dp2a") ? 2 : 1};
+  const Type right{decoder.type(1).category, 1};
+  const int skipped = decoder.is("dp2a") && decoder.take_any({"lo", "hi"}) == "hi" ? 16 : 0;
+  const auto dot = [left, right, skipped](Bits a, Bits b, Bits sum, Bits) {
+    for (int term = 0; term * left.bits() < 32; ++term) {
+      sum += static_cast<Bits>(integer_value(a >> term * left.bits(), left) *
+                               integer_value(b >> (skipped + 8 * term), right));
     }
     return sum;
   };
@@ -194,7 +198,7 @@ bool decode_integer_arithmetic(Decoder& decoder) {
     decode_sign_change(decoder);
   } else if (decoder.is("sad")) {
     decode_absolute_difference(decoder);
-  } else if (decoder.is("dp4a")) {
+  } else if (decoder.is("dp4a") || decoder.is("dp2a")) {
     decode_byte_dot_product(decoder);
   } else {
     return false;
