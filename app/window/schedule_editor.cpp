@@ -148,8 +148,7 @@ bool ScheduleEditor::is_worth_keeping(const Compilation& proposed) const {
 void ScheduleEditor::poll() {
   const auto finished = compiling_.take();
   if (!finished) return;
-  refusal_.reset();
-  unmet_override_.reset();
+  forget_refusals();
   if (!finished->value || !is_worth_keeping(finished->value->compilation)) {
     (proposed_.overrides_only ? unmet_override_ : refusal_) =
         finished->value ? finished->value->compilation.error : finished->error;
@@ -160,16 +159,19 @@ void ScheduleEditor::poll() {
   states_.push_back(std::exchange(proposed_, {}));
 }
 
-void ScheduleEditor::undo() {
-  if (can_undo()) --now_;
+void ScheduleEditor::forget_refusals() {
   refusal_.reset();
   unmet_override_.reset();
 }
 
+void ScheduleEditor::undo() {
+  if (can_undo()) --now_;
+  forget_refusals();
+}
+
 void ScheduleEditor::redo() {
   if (can_redo()) ++now_;
-  refusal_.reset();
-  unmet_override_.reset();
+  forget_refusals();
 }
 
 std::string ScheduleEditor::script() const {

@@ -67,6 +67,7 @@ class ScheduleEditor {
 
   /// The same for the last overrides.
   [[nodiscard]] const std::optional<Error>& unmet_override() const { return unmet_override_; }
+  void forget_refusals();
 
   /// A script that compiles to what is shown.
   [[nodiscard]] std::string script() const;

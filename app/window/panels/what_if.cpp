@@ -108,13 +108,20 @@ void draw_history(const Context& context) {
   ImGui::PopStyleVar(2);
 }
 
+/// The hint may quote every scheduler, so it waits behind a button.
+void draw_refusal(const Context& context, const Error& unmet) {
+  notice(context, context.colours.bad, "That cannot be met, so nothing changed", {unmet.what()});
+  const bool dismissed = button(context, "Dismiss");
+  if (!unmet.hint.empty()) next_button(context, "More…", {unmet.hint});
+  if (dismissed) context.session.editor.forget_refusals();
+}
+
 void draw_contents(const Context& context, WhatIfPanel& panel) {
   const ScheduleEditor& editor = context.session.editor;
   if (!context.session.compilation().concrete)
     return paragraph(context.colours.muted, "There is no fusion to plan for.");
   if (is_news(panel.was_refused, editor.unmet_override().has_value())) ImGui::SetScrollY(0);
-  if (const auto& unmet = editor.unmet_override())
-    notice(context, "That cannot be met, so nothing changed", *unmet);
+  if (const auto& unmet = editor.unmet_override()) draw_refusal(context, *unmet);
   draw_costs(context, panel);
   ImGui::BeginDisabled(editor.busy());
   draw_target_menu(context);

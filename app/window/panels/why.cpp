@@ -81,6 +81,19 @@ void draw_cut_list(const Context& context, WhyPanel& panel) {
   if (listed < length(panel.cuts) && button(context, "More cuts")) panel.more_cuts += 2 * kFewCuts;
 }
 
+/// Segments that pass nothing to each other stay apart for the reason that the whole was refused.
+void draw_absence_of_cuts(const Context& context) {
+  const Compilation& compilation = context.session.compilation();
+  if (compilation.segmentation->segments.size() == 1)
+    return paragraph(context.colours.text, "Nothing is cut: one segment holds every op.");
+  paragraph(context.colours.text, "No tensor passes between the segments.");
+  const std::optional<int> refusal = viz::next_refusal(compilation.trace, -1);
+  if (!refusal) return;
+  if (button(context, "Not one segment", {.tip = "Go to that step", .tint = context.colours.bad}))
+    go_to_step(context.session, *refusal);
+  paragraph(context.colours.text, compilation.trace.steps()[*refusal].reason);
+}
+
 void draw_overview(const Context& context, WhyPanel& panel) {
   const Compilation& compilation = context.session.compilation();
   const Segmentation& segmentation = *compilation.segmentation;
@@ -96,12 +109,7 @@ void draw_overview(const Context& context, WhyPanel& panel) {
             fmt::format("That is fusestep's plan for the {}; nvFuser may cut differently.",
                         compilation.options.target().name));
   draw_segment_list(context, segmentation);
-  if (segmentation.cuts.empty() && !segmentation.segments.empty()) {
-    paragraph(context.colours.text,
-              segmentation.segments.size() == 1
-                  ? "Nothing is cut: one segment holds every op."
-                  : "No tensor passes between the segments. Play the merges to see why they stay apart.");
-  }
+  if (segmentation.cuts.empty() && !segmentation.segments.empty()) draw_absence_of_cuts(context);
   for (const ComputedShape& shape : compilation.shapes) {
     caption(context.colours.bad, "Cut after the shape " + shape.name);
     paragraph(context.colours.text, cut_reason(shape));

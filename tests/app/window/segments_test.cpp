@@ -132,6 +132,19 @@ TEST_F(SegmentsTest, AnOverrideThatCannotBeMetSaysWhyAndLosesNothing) {
   EXPECT_TRUE(shows("What if/That cannot be met, so nothing changed"));
   EXPECT_EQ(session().document, before);
   EXPECT_EQ(flags(), "--target A100");
+  click("What if/Dismiss");
+  EXPECT_FALSE(shows("What if/That cannot be met, so nothing changed"));
+}
+
+TEST_F(SegmentsTest, AnotherSchedulerThatAcceptsTheSegmentTakesItOver) {
+  open(scripts::different_reductions(), Panel::Segments);
+  click("Why/segment " + segment_of("planes"));
+  click("Why/scheduler");
+  click("Why/outer_persistent");
+  EXPECT_EQ(flags(), "--scheduler planes=outer_persistent");
+  EXPECT_THAT(session().compilation().segments.at(std::stoi(segment_of("planes"))).cuda.text,
+              HasSubstr("outer_persistent"));
+  EXPECT_TRUE(run_shown().ok);
 }
 
 TEST_F(SegmentsTest, AChangedParameterReachesTheLaunchAndOutlastsOtherInputs) {
