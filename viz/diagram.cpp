@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "engine/support/containers.h"
 #include "viz/text.h"
 
@@ -58,10 +60,15 @@ void leave_long_edges_unrouted(Diagram& diagram) {
   for (const Diagram::Edge& edge : diagram.edges) {
     if (!edge.unrouted) rows[edge.to] = std::max(rows[edge.to], rows[edge.from] + 1);
   }
-  std::vector<int> uses(diagram.nodes.size());
+  // Graphviz moves a node down towards its readers, so lengths are judged after the same move.
+  std::vector<bool> sunk(diagram.nodes.size());
+  for (const Diagram::Edge& edge : std::views::reverse(diagram.edges)) {
+    if (edge.unrouted) continue;
+    rows[edge.from] = sunk[edge.from] ? std::min(rows[edge.from], rows[edge.to] - 1) : rows[edge.to] - 1;
+    sunk[edge.from] = true;
+  }
   for (Diagram::Edge& edge : diagram.edges)
-    edge.unrouted =
-        edge.unrouted || (uses[edge.from]++ > 0 && rows[edge.to] - rows[edge.from] > kMostRowsPassed);
+    edge.unrouted = edge.unrouted || rows[edge.to] - rows[edge.from] > kMostRowsPassed;
 }
 
 std::string to_dot(const Diagram& diagram) {

@@ -47,7 +47,7 @@ struct Diagram {
 };
 
 /// An edge costs Graphviz a hidden node in each row that it passes, so this marks the long edges of a large
-/// diagram as unrouted. A node's first edge stays, to keep it near its first use. Edges must come in order of
+/// diagram as unrouted. The edge to a node's nearest reader stays. Edges must come in order of
 /// their consumers.
 void leave_long_edges_unrouted(Diagram& diagram);
 

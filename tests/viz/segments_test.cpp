@@ -171,6 +171,17 @@ TEST(LargeSegmentsView, ACutThatReachesFarIsALabelUntilItIsSelected) {
   EXPECT_EQ(curves(SegmentPart::cut(cut)), curves({}) + 1);
 }
 
+TEST(LargeDiagram, ABranchThatIsReadFarBelowSinksAndLosesItsLongArrow) {
+  constexpr int kBranch = kLargeDiagram;
+  constexpr int kEnd = kBranch + 1;
+  Diagram diagram{.nodes = std::vector<Diagram::Node>(kEnd + 1)};
+  for (int node = 1; node < kBranch; ++node) diagram.edges.push_back({node - 1, node});
+  diagram.edges.insert(diagram.edges.end(), {{0, kBranch}, {kBranch - 1, kEnd}, {kBranch, kEnd}});
+  leave_long_edges_unrouted(diagram);
+  std::erase_if(diagram.edges, [](const Diagram::Edge& edge) { return !edge.unrouted; });
+  EXPECT_THAT(diagram.edges, ElementsAre(testing::Field(&Diagram::Edge::to, kBranch)));
+}
+
 TEST_F(SegmentsView, IsExportedAtAnyStepCollapsedOrNot) {
   const std::filesystem::path path =
       std::filesystem::path(testing::TempDir()) / fmt::format("segments_{}.dot", getpid());
