@@ -121,7 +121,6 @@ enum class OpKind : std::uint8_t {
   Scan,     ///< The running fold of the operand along `dims[0]` with `function`, each element included.
   Argsort,  ///< The indices that sort the operand along `dims[0]`, stably; `dims[1]`: descending.
   Scatter,  ///< Operand 0 with the elements of operand 2 written along `dims[0]` at the indices in operand 1.
-  Rank,     ///< Each element's place, from 0, in a stable sort along `dims[0]`; `dims[1]`: descending.
 };
 
 /// That `low` is at most `high`, which is checked as soon as both are known.
