@@ -29,8 +29,14 @@ TensorId Rebuild::add_input(TensorId old_tensor, const std::vector<IterDomain>& 
   return new_ids_[old_tensor] = add_with_axes(graph, old[old_tensor], axes);
 }
 
-TensorId Rebuild::add_helper(const Tensor& user, Op op, DataType type) {
-  std::string name = names_.claim(user.name + "_" + op.label);
+TensorId Rebuild::add_input(TensorId old_tensor) {
+  std::vector<IterDomain> axes;
+  for (const AxisId axis : old[old_tensor].logical) axes.push_back(old[axis]);
+  return add_input(old_tensor, axes);
+}
+
+TensorId Rebuild::add_helper(const Tensor& user, Op op, DataType type, const std::string& role) {
+  std::string name = names_.claim(user.name + "_" + (role.empty() ? op.label : role));
   return add_inferred(graph,
                       {.name = std::move(name),
                        .type = type,

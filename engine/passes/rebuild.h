@@ -34,9 +34,10 @@ class Rebuild {
   /// Adds the counterpart of `old_tensor`. An input takes `axes`; any other tensor's are inferred.
   TensorId add(TensorId old_tensor, Tensor tensor);
   TensorId add_input(TensorId old_tensor, const std::vector<IterDomain>& axes);
+  TensorId add_input(TensorId old_tensor);  ///< With the axes that it has.
 
-  /// Adds a tensor on the way to `user`, and names it after that.
-  TensorId add_helper(const Tensor& user, Op op, DataType type);
+  /// Adds a tensor on the way to `user`, and names it after that and its `role`, or else its op.
+  TensorId add_helper(const Tensor& user, Op op, DataType type, const std::string& role = {});
 
   /// Carries over the inputs and outputs, and gives all sizes that were found to be equal one spelling.
   Graph finish();

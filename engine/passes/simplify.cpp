@@ -111,7 +111,7 @@ class Simplifier {
   [[nodiscard]] std::vector<int> stored_dimensions(TensorId old) const {
     const std::vector<AxisId> axes = dimensions(rebuild_.old, old);
     std::vector<int> dims;
-    for (int dim = 0; dim < length(axes) && is_output(rebuild_.old, old); ++dim) {
+    for (int dim = 0; dim < length(axes) && rebuild_.old[old].memory == MemoryType::Global; ++dim) {
       if (!rebuild_.old[axes[dim]].is_broadcast()) dims.push_back(dim);
     }
     return dims;

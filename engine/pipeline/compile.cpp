@@ -15,6 +15,7 @@
 #include "engine/schedule/manual.h"
 #include "engine/schedule/scheduler.h"
 #include "engine/segment/extract.h"
+#include "engine/segment/rewrites.h"
 #include "engine/segment/segmenter.h"
 #include "engine/support/containers.h"
 
@@ -123,6 +124,7 @@ class Compiler {
       return;
     }
     Graph simplified = remove_trivial_axes(concretization_.graph, sizes_, trace_);
+    simplified = rewrite_for_fewer_kernels(std::move(simplified), target_, overrides_, sizes_, trace_);
     stage_ = Stage::Segment;
     result_.segmentation =
         segment(std::move(simplified), target_, overrides_, result_.bindings, sizes_, trace_);

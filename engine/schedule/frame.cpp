@@ -163,9 +163,10 @@ class FrameFinder {
     return Objection{
         DifferentReductions,
         fmt::format("the reductions run over different axes: {} reduces dimensions {} of {}, and {} "
-                    "reduces dimensions {} of {}",
+                    "reduces dimensions {} of {}{}",
                     graph_[frame_.reference].name, first.dims, graph_[first.tensor].name, graph_[tensor].name,
-                    second.dims, graph_[second.tensor].name),
+                    second.dims, graph_[second.tensor].name,
+                    spans_frame ? "" : ", which varies along other axes"),
         {{frame_.reference}, first, {tensor}, second}};
   }
 

@@ -248,6 +248,8 @@ class Assembler {
       cut.verdicts = trace_.steps()[cut.step].grouping->verdicts;
       cut.objection = leading_objection(cut.verdicts);
       cut.reason = cut.objection.text;
+      if (!result_.segments[index].has_kernel() && cut.objection.kind != Objection::Kind::NoGain)
+        cut.reason += "; what follows is only a view, so this cut costs no kernel";
       result_.cuts.push_back(std::move(cut));
     }
   }

@@ -1,0 +1,56 @@
+#include "engine/segment/rewrites.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/passes/recompute.h"
+#include "engine/passes/split_axes.h"
+#include "engine/segment/segmenter.h"
+
+namespace fusestep {
+namespace {
+
+constexpr std::array kRewrites = {separate_iotas, look_up_before_computing, split_axes_at_reshapes};
+
+/// Each trial segments the whole graph once more.
+constexpr int kLargestGraph = 3000;
+
+std::int64_t count_kernels(const Graph& graph, const Target& target, Bindings bindings) {
+  GuardedSizes sizes(bindings);
+  Trace trace;
+  return std::ranges::count_if(segment(graph, target, {}, bindings, sizes, trace).segments,
+                               &Segment::has_kernel);
+}
+
+bool removes_a_named_tensor(const Graph& before, const Graph& after, const Overrides& overrides) {
+  const auto named_in = [&](const Graph& graph) {
+    const Dataflow flow(graph);
+    return std::ranges::count_if(flow.order, [&](TensorId tensor) {
+      return overrides.cuts.contains(graph[tensor].name) || overrides.no_cuts.contains(graph[tensor].name);
+    });
+  };
+  return named_in(after) < named_in(before);
+}
+
+}  // namespace
+
+Graph rewrite_for_fewer_kernels(Graph graph, const Target& target, const Overrides& overrides,
+                                GuardedSizes& sizes, Trace& trace) {
+  if (graph.tensors.size() > kLargestGraph) return graph;
+  std::optional<std::int64_t> kernels;
+  for (const auto rewrite : kRewrites) {
+    GuardedSizes unguarded(sizes.bindings());
+    Trace unseen;
+    const std::optional<Graph> trial = rewrite(graph, unguarded, unseen);
+    if (!trial || removes_a_named_tensor(graph, *trial, overrides)) continue;
+    if (!kernels) kernels = count_kernels(graph, target, sizes.bindings());
+    if (*kernels <= 1) break;
+    const std::int64_t fewer = count_kernels(*trial, target, sizes.bindings());
+    if (fewer >= *kernels) continue;
+    kernels = fewer;
+    graph = rewrite(graph, sizes, trace).value();
+  }
+  return graph;
+}
+
+}  // namespace fusestep
