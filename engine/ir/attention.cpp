@@ -8,6 +8,7 @@
 #include "engine/ir/matrix_ops.h"
 #include "engine/ir/random_ops.h"
 #include "engine/ir/shape_ops.h"
+#include "engine/support/containers.h"
 
 namespace fusestep::attention {
 namespace {
@@ -105,9 +106,46 @@ random_ops::Stream saved_stream(GraphBuilder& builder, const Problem& problem, c
   return {first_word(builder, *saved.seed), first_word(builder, *saved.offset)};
 }
 
+/// How many query heads share each head of `shared`, as far as the script's sizes tell.
+std::int64_t sharing_heads(GraphBuilder& builder, TensorId query, TensorId shared) {
+  if (rank(builder, query) < 3 || rank(builder, shared) != rank(builder, query)) return 1;
+  const std::int64_t all = builder.size(query, -3).integer().value_or(0);
+  const std::int64_t own = builder.size(shared, -3).integer().value_or(0);
+  return own > 0 && all > own && all % own == 0 ? all / own : 1;
+}
+
+/// The shape of a key or a value with a dimension for the query heads that share each of its own.
+std::vector<Scalar> grouped_shape(GraphBuilder& builder, TensorId shared, std::int64_t count) {
+  std::vector<Scalar> shape = builder.shape(shared);
+  shape.insert(shape.end() - 2, count);
+  return shape;
+}
+
+Problem with_a_head_for_each_query(GraphBuilder& builder, Problem problem) {
+  for (TensorId* shared : {&problem.key, &problem.value}) {
+    const std::int64_t count = sharing_heads(builder, problem.query, *shared);
+    if (count == 1) continue;
+    std::vector<Scalar> shape = builder.shape(*shared);
+    shape[shape.size() - 3] = builder.size(problem.query, -3);
+    const TensorId repeated = builder.expand(unsqueeze(builder, *shared, {length(shape) - 2}),
+                                             grouped_shape(builder, *shared, count));
+    *shared = shape_ops::reshape(builder, repeated, shape);
+  }
+  return problem;
+}
+
+/// Adds up the gradients of the repeats of each head of `shared`.
+TensorId gradient_of_shared(GraphBuilder& builder, TensorId query, TensorId shared, TensorId gradient) {
+  const std::int64_t count = sharing_heads(builder, query, shared);
+  if (count == 1) return gradient;
+  return builder.reduce("sum", shape_ops::reshape(builder, gradient, grouped_shape(builder, shared, count)),
+                        std::vector{-3});
+}
+
 }  // namespace
 
-std::vector<TensorId> forward(GraphBuilder& builder, const Problem& problem) {
+std::vector<TensorId> forward(GraphBuilder& builder, const Problem& given) {
+  const Problem problem = with_a_head_for_each_query(builder, given);
   const Attention attention(builder, problem);
   const TensorId scores = attention.scores();
   const TensorId peak = builder.reduce("max", scores, std::vector{-1});
@@ -121,8 +159,9 @@ std::vector<TensorId> forward(GraphBuilder& builder, const Problem& problem) {
           builder.full({}, stream.seed, DataType::Int), builder.full({}, stream.offset, DataType::Int)};
 }
 
-std::vector<TensorId> backward(GraphBuilder& builder, const Problem& problem, const Saved& saved,
+std::vector<TensorId> backward(GraphBuilder& builder, const Problem& given, const Saved& saved,
                                TensorId gradient) {
+  const Problem problem = with_a_head_for_each_query(builder, given);
   const Attention attention(builder, problem);
   const int count = rank(builder, problem.query);
   attention.require_rank(gradient, count, "grad_output");
@@ -144,8 +183,10 @@ std::vector<TensorId> backward(GraphBuilder& builder, const Problem& problem, co
   const TensorId of_scores =
       as_type(builder, attention.scaled(call(builder, "mul", {weights, centred})), type);
   return {matmul(builder, of_scores, problem.key),
-          matmul(builder, transposed(builder, of_scores), problem.query),
-          matmul(builder, transposed(builder, used), gradient)};
+          gradient_of_shared(builder, given.query, given.key,
+                             matmul(builder, transposed(builder, of_scores), problem.query)),
+          gradient_of_shared(builder, given.query, given.value,
+                             matmul(builder, transposed(builder, used), gradient))};
 }
 
 }  // namespace fusestep::attention

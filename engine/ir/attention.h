@@ -7,7 +7,8 @@
 
 /// Scaled dot-product attention, as matrix products around a softmax. The query is [.., L, E], the key
 /// [.., S, E] and the value [.., S, V]. Scores are computed in Float or wider, and the weights are rounded to
-/// the query's type before they are multiplied.
+/// the query's type before they are multiplied. A key or a value may have fewer heads, in dimension -3,
+/// if both counts are fixed sizes: neighbouring query heads then share one.
 namespace fusestep::attention {
 
 struct Problem {
@@ -22,7 +23,7 @@ struct Problem {
 };
 
 /// The output, each row's logarithm of the sum of exponentials, and the seed and offset of the dropout.
-std::vector<TensorId> forward(GraphBuilder& builder, const Problem& problem);
+std::vector<TensorId> forward(GraphBuilder& builder, const Problem& given);
 
 /// What `forward` gave. With its seed and offset, the backward pass drops the same weights.
 struct Saved {
@@ -33,7 +34,7 @@ struct Saved {
 };
 
 /// The gradients of the query, the key and the value.
-std::vector<TensorId> backward(GraphBuilder& builder, const Problem& problem, const Saved& saved,
+std::vector<TensorId> backward(GraphBuilder& builder, const Problem& given, const Saved& saved,
                                TensorId gradient);
 
 }  // namespace fusestep::attention

@@ -6,6 +6,7 @@
 #include "engine/ir/philox.h"
 #include "engine/ir/random_ops.h"
 #include "engine/ir/row_ops.h"
+#include "engine/ir/shape_ops.h"
 #include "tests/engine/reference/fusion.h"
 
 namespace fusestep {
@@ -181,6 +182,18 @@ TEST_F(ModelOps, CausalAttentionAveragesTheValuesSoFar) {
       attention::forward(fusion, {zeros, zeros, fusion.input(Double, {3, 1}, {3, 5, 10}), {}, {}, 0, 1});
   EXPECT_THAT(values(results[0]), testing::Pointwise(DoubleNear(1e-12), {3, 4, 6}));
   EXPECT_THAT(values(results[1]), testing::Pointwise(DoubleNear(1e-12), {0.0, std::log(2), std::log(3)}));
+}
+
+TEST_F(ModelOps, NeighbouringQueryHeadsShareAKeyHeadAndAddUpItsGradient) {
+  const auto fixed = [&](std::int64_t heads, const std::vector<double>& numbers) {
+    return shape_ops::reshape(fusion, fusion.input(Double, {heads}, numbers), {heads, 1, 1});
+  };
+  const attention::Problem problem{fixed(4, {1, 2, 3, 4}), fixed(2, {1, 1}), fixed(2, {5, 7})};
+  const std::vector<TensorId> saved = attention::forward(fusion, problem);
+  const std::vector<TensorId> gradients =
+      attention::backward(fusion, problem, {saved[0], saved[1]}, fixed(4, {1, 2, 30, 40}));
+  EXPECT_THAT(values(saved[0]), testing::Pointwise(DoubleNear(1e-12), {5, 5, 7, 7}));
+  EXPECT_THAT(values(gradients[2]), testing::Pointwise(DoubleNear(1e-12), {3, 70}));
 }
 
 TEST_F(ModelOps, AttentionsGradientsMatchDifferenceQuotientsUnderDropout) {
