@@ -11,13 +11,10 @@
 #include "engine/pipeline/device_memory.h"
 #include "engine/reference/reference.h"
 #include "engine/support/containers.h"
+#include "engine/support/wording.h"
 
 namespace fusestep {
 namespace {
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 /// The script's tensor whose values a compiled tensor must have; invalid for one that a pass made on the way.
 TensorId counterpart(const Compilation& compilation, TensorId id) {
@@ -200,7 +197,7 @@ std::map<TensorId, Expected> Judge::expect_locally(int segment) const {
 
 void Judge::conclude(std::vector<HostTensor> outputs, RunResult& result) const {
   const Graph& script = compilation_->script->graph;
-  result.first_divergence = divergence_;
+  if (!result.first_divergence) result.first_divergence = divergence_;
   for (int position = 0; position < length(outputs); ++position) {
     const GraphOutput& declared = script.outputs.at(position);
     OutputResult& output =
@@ -221,7 +218,7 @@ void Judge::conclude(std::vector<HostTensor> outputs, RunResult& result) const {
     if (result.replaced.contains(unwritten.segment)) unwritten.finding.line = 0;
     result.findings.push_back(std::move(unwritten));
   }
-  result.ok = result.findings.empty() && !divergence_ &&
+  result.ok = result.findings.empty() && !result.first_divergence &&
               std::ranges::all_of(result.outputs, [](const auto& each) { return each.comparison.passed(); });
   result.verdict = verdict_of(result);
   result.scope = scope_of(result);

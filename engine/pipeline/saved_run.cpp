@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -85,6 +86,30 @@ HostTensor recorded_output(const fs::path& path, const Json& described) {
   return output;
 }
 
+/// JSON has no NaN or infinity, so those are text.
+Number recorded_number(const Json& value) {
+  if (value.is_boolean()) return std::int64_t{value.get<bool>() ? 1 : 0};
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  return value.is_string() ? std::strtod(value.get<std::string>().c_str(), nullptr) : value.get<double>();
+}
+
+Divergence recorded_divergence(const Json& described, const Compilation& compilation) {
+  const Graph& script = compilation.script->graph;
+  const std::vector<TensorId> tensors = script.tensors.ids();
+  const std::string name = described.at("tensor");
+  const int segment = described.at("segment");
+  const auto tensor = std::ranges::find(tensors, name, [&](TensorId each) { return script[each].name; });
+  if (tensor == tensors.end() || segment < -1 || segment >= length(compilation.segments))
+    throw bad_input(
+        fmt::format("the saved run diverges at {} in segment {}, which its script lacks", name, segment));
+  const auto number = [&](const char* key) { return recorded_number(described.at(key)); };
+  return {segment,
+          name,
+          *tensor,
+          script[*tensor].type,
+          {described.at("index"), number("got"), number("expected"), number("low"), number("high")}};
+}
+
 }  // namespace
 
 void save_run(const Document& document, const RunResult& result, const std::string& directory) {
@@ -141,13 +166,15 @@ RunResult recorded_result(const Document& document) {
           {each.at("segment"),
            {each.at("kind"), each.at("line"), each.at("message"), each.at("block"), each.at("thread")}});
     }
+    // What crossed the cuts was not saved, so only the manifest knows if a kernel went wrong there.
+    if (manifest.contains("first_divergence"))
+      result.first_divergence = recorded_divergence(manifest.at("first_divergence"), compilation);
     for (int position = 0; position < length(compilation.script->graph.outputs); ++position) {
       outputs.push_back(
           recorded_output(output_path(document.saved_run, position), manifest.at("outputs").at(position)));
     }
   });
 
-  // What crossed the cuts was not saved, so a divergence can be traced to an output's kernel and no further.
   Judge judge(compilation, result.inputs);
   for (int index = 0; compilation.segmentation && index < length(compilation.segments); ++index) {
     const Segmentation& segmentation = *compilation.segmentation;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "engine/ir/index_sources.h"
 #include "engine/pipeline/device_memory.h"
 #include "engine/pipeline/execute.h"
 #include "engine/pipeline/inputs.h"
@@ -27,6 +30,10 @@ Graph part_leading_to(const Graph& graph, TensorId shape) {
   return part;
 }
 
+bool has_lookup(const Graph& part) {
+  return std::ranges::any_of(Dataflow(part).order, [&](TensorId id) { return uses_index(part[id].op); });
+}
+
 Error shape_fault(const Tensor& shape, const std::string& cause) {
   return {ErrorKind::Fault,
           fmt::format("the kernel that computes the shape {} failed: {}", shape.name, cause), shape.position,
@@ -46,6 +53,8 @@ ComputedShape ShapeRunner::operator()(const Graph& graph, TensorId tensor) {
 
   ComputedShape shape{.tensor = tensor, .name = graph[tensor].name, .reused = reuse.reused};
   HostTensor values;
+  // The reference refuses an index that is out of range, where a kernel would seem to be at fault.
+  if (!by_reference && has_lookup(part.script->graph)) values = run_reference(part.script->graph, tensor);
   if (by_reference) {
     shape.device = "reference";
     values = run_reference(part.script->graph, tensor);

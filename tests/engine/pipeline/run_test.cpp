@@ -104,6 +104,31 @@ TEST_F(TwoSegments, ASavedRunKeepsItsInputsItsKernelsAndItsResult) {
   }
 }
 
+TEST_F(TwoSegments, ASavedRunKeepsAFailureThatItsOutputsDoNotShow) {
+  const ScratchFolder folder;
+  const std::map<int, ReplacedKernel> doubling = {{0, {"first.cu", replaced(cuda(0), "3.25", "6.5")}}};
+  document = open_text(replaced(two_segments(), "fd.ops.add(kept, 7.75)", "fd.ops.sign(kept)"), "two.py");
+  const RunResult original = run(document, {DeviceChoice::Virtual, doubling});
+  ASSERT_TRUE(original.outputs.at(0).comparison.passed());
+  save_run(document, original, folder.path());
+
+  const RunResult again = recorded_result(open_file(folder.path()));
+  EXPECT_FALSE(again.ok);
+  EXPECT_EQ(again.verdict, original.verdict);
+  EXPECT_EQ(again.first_divergence.value().mismatch.got, original.first_divergence.value().mismatch.got);
+}
+
+TEST(ComputedShapes, AnIndexOutOfRangeOnTheWayToAShapeIsBadInput) {
+  const Compilation compilation = open_text(script(R"(
+    table = fd.define_tensor(shape=[3], contiguity=[True], dtype=DataType.Int)
+    index = fd.define_tensor(shape=[1], contiguity=[None], dtype=DataType.Int)
+    fd.add_output(fd.ops.zeros(fd.ops.gather(table, index, 0), DataType.Float)))",
+                                                   "torch.tensor([4, 5, 6]), torch.tensor([7])"),
+                                            "shape.py", {}, DeviceChoice::Virtual)
+                                      .compilation;
+  EXPECT_EQ(compilation.error.value().kind, ErrorKind::BadInput);
+}
+
 /// A virtual GPU that keeps the names of its live buffers, and what they were at each launch.
 class WatchedDevice : public Device {
  public:
