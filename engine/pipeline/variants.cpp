@@ -91,7 +91,6 @@ Variants::Served Variants::serve(Script script, std::vector<Argument> arguments,
   auto inputs = variants_.empty() ? std::nullopt : bind_inputs(variants_[0].compilation, arguments, shapes);
   if (inputs) {
     for (const Variant& variant : variants_ | std::views::reverse) {
-      inputs->bindings.arguments.resize(arguments.size());
       bind_views(*variant.compilation.segmentation, inputs->bindings);
       auto failed = first_failure(variant.compilation.guards, inputs->bindings);
       if (!failed) {

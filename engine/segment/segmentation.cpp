@@ -37,6 +37,7 @@ void bind_view(const Segmentation& segmentation, TensorId view, Bindings& bindin
 }
 
 void bind_views(const Segmentation& segmentation, Bindings& bindings) {
+  bindings.arguments.resize(segmentation.graph.inputs.size());  // Drops the views of another segmentation.
   for (const Segment& segment : segmentation.segments) {
     for (const TensorId output : segment.outputs) {
       if (!segment.has_kernel() && segmentation.graph[output].op.argument >= 0)
