@@ -1,7 +1,12 @@
 #pragma once
 
 #include "app/window/context.h"
+#include "app/window/panels/cuda.h"
+#include "app/window/panels/dataflow.h"
 #include "app/window/panels/panels.h"
+#include "app/window/panels/script.h"
+#include "app/window/panels/steps.h"
+#include "app/window/panels/tensors.h"
 
 namespace fusestep::window {
 

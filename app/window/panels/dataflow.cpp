@@ -1,4 +1,5 @@
-#include "app/window/panels/panels.h"
+#include "app/window/panels/dataflow.h"
+
 #include "app/window/widgets/controls.h"
 
 namespace fusestep::window {

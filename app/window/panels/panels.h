@@ -7,11 +7,9 @@
 
 #include "app/window/context.h"
 #include "app/window/widgets/canvas.h"
-#include "app/window/widgets/code_view.h"
 #include "app/window/widgets/file_picker.h"
 #include "app/window/widgets/script_export.h"
 #include "viz/coverage.h"
-#include "viz/dataflow.h"
 #include "viz/domain_picture.h"
 #include "viz/loop_nest.h"
 #include "viz/memory_map.h"
@@ -25,25 +23,7 @@
 
 namespace fusestep::window {
 
-struct ScriptPanel {
-  CodeView code;
-  int revision = -1;
-};
-void draw_script(const Context& context, ScriptPanel& panel);
-
-struct StepsPanel {
-  int revision = -1;
-};
-void draw_steps(const Context& context, StepsPanel& panel);
-
 void draw_reason(const Context& context);
-
-struct DataflowPanel {
-  Derived<SharedDocument, viz::DataflowScene> scene;
-  Canvas canvas;
-  int revision = -1;
-};
-void draw_dataflow(const Context& context, DataflowPanel& panel);
 
 struct SegmentsPanel {
   using Key = std::pair<SharedDocument, viz::Expansion>;
@@ -98,25 +78,6 @@ struct LoopsPanel {
   int revision = -1;
 };
 void draw_loops(const Context& context, LoopsPanel& panel);
-
-struct CudaPanel {
-  SharedDocument document;  ///< With `segment`, whose `source` it is.
-  int segment = -1;
-  CudaSource source;
-  CodeView code;
-  int revision = -1;
-};
-void draw_cuda(const Context& context, CudaPanel& panel);
-
-struct TensorsPanel {
-  enum class Values { Got, Reference, Difference };
-  int output = 0;
-  Values values = Values::Got;
-  std::int64_t first_row = 0;
-  std::int64_t first_column = 0;
-  int revision = -1;
-};
-void draw_tensors(const Context& context, TensorsPanel& panel);
 
 struct InputsPanel {
   FilePicker picker;

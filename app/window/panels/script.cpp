@@ -1,6 +1,7 @@
+#include "app/window/panels/script.h"
+
 #include <fmt/format.h>
 
-#include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 
 namespace fusestep::window {

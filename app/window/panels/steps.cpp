@@ -1,6 +1,7 @@
+#include "app/window/panels/steps.h"
+
 #include <cmath>
 
-#include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
 

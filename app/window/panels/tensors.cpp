@@ -1,7 +1,8 @@
+#include "app/window/panels/tensors.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/value_grid.h"
 #include "engine/support/containers.h"
