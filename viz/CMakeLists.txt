@@ -14,6 +14,9 @@ fusestep_library(viz
           input_form.cpp layout.cpp loop_nest.cpp memory_map.cpp palette.cpp picture.cpp render_png.cpp
           render_svg.cpp replay_progress.cpp rewrites.cpp segment_facts.cpp segment_picture.cpp segment_scene.cpp
           sizes.cpp tensor_box.cpp text.cpp timeline.cpp what_if.cpp
+          breakpoints.cpp child_process.cpp graph_search.cpp render.cpp step_filter.cpp stepping.cpp trace_index.cpp
+          heat_map.cpp tensor_survey.cpp tensor_view.cpp
+          code_lines.cpp code_links.cpp
   USES fusestep_pipeline)
 target_link_libraries(fusestep_viz PRIVATE PkgConfig::graphviz PkgConfig::freetype ${GRAPHVIZ_DOT_PLUGIN} ${CAIRO_LIBRARY})
 target_include_directories(fusestep_viz SYSTEM PRIVATE ${CAIRO_HEADERS})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,12 +18,32 @@ struct DataflowScene {
   Placement placement;
 };
 
-/// The script's graph. Throws the compilation's error if it failed before there was anything to draw.
-DataflowScene dataflow_scene(const Compilation& compilation);
+/// The tensors within `reach` ops of one in the script's graph. With no `centre`, all of them.
+struct DataflowFocus {
+  TensorId centre;
+  int reach = 3;
+
+  friend bool operator==(DataflowFocus a, DataflowFocus b) {
+    return a.centre == b.centre && (!a.centre.valid() || a.reach == b.reach);
+  }
+};
+
+/// The script's graph. A box counts its neighbours that are outside the focus. Throws the compilation's error
+/// if it failed before there was anything to draw.
+DataflowScene dataflow_scene(const Compilation& compilation, DataflowFocus focus = {},
+                             const std::stop_token& stop = {});
+
+/// Where the tensor is drawn, if it is.
+std::vector<Rect> areas_of(const DataflowScene& scene, const TensorRef& tensor);
 
 struct Highlights {
   TensorRef selected;
   std::vector<TensorRef> subjects;  ///< Of the current step.
+
+  std::optional<Rect> sight;  ///< What lies outside is left out.
+  bool lettered = true;       ///< False where text would be too small to read.
+
+  [[nodiscard]] bool sees(const Rect& area) const { return !sight || sight->overlaps(area.grown(10)); }
 };
 
 Picture paint_dataflow(const DataflowScene& scene, const Highlights& highlights, const Palette& palette);

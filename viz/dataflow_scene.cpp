@@ -2,27 +2,14 @@
 
 #include <map>
 
-#include "engine/ir/symbols.h"
 #include "engine/support/containers.h"
 #include "viz/dataflow.h"
+#include "viz/graph_search.h"
 
 namespace fusestep::viz {
 namespace {
 
 constexpr float kMargin = 16;
-
-/// The operands, and the shape tensors whose elements give the op its sizes.
-std::vector<TensorId> sources_of(const Graph& graph, TensorId tensor) {
-  std::vector<TensorId> sources = producers(graph[tensor]);
-  for (const Scalar& size : graph[tensor].op.sizes) {
-    for (const Scalar& leaf : symbols_in(size)) {
-      const Symbol& symbol = *leaf.as_symbol();
-      if (symbol.kind == Symbol::Kind::TensorElement) add_once(sources, TensorId{symbol.owner});
-      if (symbol.kind == Symbol::Kind::Element) add_once(sources, graph.inputs[symbol.owner].tensor);
-    }
-  }
-  return sources;
-}
 
 /// For each tensor of the script, the first segment that computes it. Empty unless there are several.
 std::map<TensorId, int> segments_by_origin(const Compilation& compilation) {
@@ -36,9 +23,42 @@ std::map<TensorId, int> segments_by_origin(const Compilation& compilation) {
   return found;
 }
 
+/// The node of each tensor that is shown. They are numbered in the graph's order.
+std::map<TensorId, int> nodes_in(const Graph& graph, DataflowFocus focus) {
+  std::map<TensorId, int> nodes;
+  if (focus.centre.valid()) {
+    for (const TensorId tensor : neighbourhood(graph, focus.centre, focus.reach))
+      nodes.emplace(tensor, length(nodes));
+  } else {
+    for (const TensorId tensor : graph.tensors.ids()) nodes.emplace(tensor, tensor.index);
+  }
+  return nodes;
+}
+
+/// Adds the edges between `nodes`, and returns how many others end at each tensor.
+std::map<TensorId, int> connect(Diagram& diagram, const Graph& graph, const std::map<TensorId, int>& nodes) {
+  std::map<TensorId, int> left_out;
+  for (const TensorId tensor : graph.tensors.ids()) {
+    for (const TensorId source : sources_of(graph, tensor)) {
+      if (nodes.contains(source) && nodes.contains(tensor)) {
+        diagram.edges.push_back({nodes.at(source), nodes.at(tensor)});
+      } else {
+        ++left_out[nodes.contains(source) ? source : tensor];
+      }
+    }
+  }
+  return left_out;
+}
+
+void add_tag(TensorBox& box, const std::string& tag, const std::string& tip) {
+  box.tag = box.tag.empty() ? tag : tag + " " + box.tag;
+  box.tip += "\n" + tip;
+}
+
 }  // namespace
 
-DataflowScene dataflow_scene(const Compilation& compilation) {
+DataflowScene dataflow_scene(const Compilation& compilation, DataflowFocus focus,
+                             const std::stop_token& stop) {
   if (!compilation.script) throw compilation.error.value_or(fault("nothing has been compiled"));
   const Graph& graph = compilation.script->graph;
   // A shape that was folded away is never bound, so only the folded graph can tell the sizes.
@@ -46,23 +66,23 @@ DataflowScene dataflow_scene(const Compilation& compilation) {
   const std::map<TensorId, int> segments = segments_by_origin(compilation);
   DataflowScene scene;
   scene.diagram.spacing = kBoxSpacing;
-  for (const TensorId tensor : graph.tensors.ids()) {
+  const std::map<TensorId, int> nodes = nodes_in(graph, focus);
+  const std::map<TensorId, int> left_out = connect(scene.diagram, graph, nodes);
+  for (const auto& [tensor, node] : nodes) {
     const auto found = segments.find(tensor);
     const int segment = found == segments.end() ? -1 : found->second;
     TensorBox box = tensor_box(graph, sized, tensor, compilation.bindings);
-    if (segment >= 0) {
-      box.tag = fmt::format("seg {}{}{}", segment, box.tag.empty() ? "" : " ", box.tag);
-      box.tip += fmt::format("\nsegment {}", segment);
+    if (segment >= 0) add_tag(box, fmt::format("seg {}", segment), fmt::format("segment {}", segment));
+    if (const auto more = left_out.find(tensor); more != left_out.end()) {
+      add_tag(box, fmt::format("+{}", more->second),
+              fmt::format("neighbours outside the focus: {}", more->second));
     }
     scene.diagram.add(diagram_node(box));
     scene.nodes.push_back(std::move(box));
     scene.segments.push_back(segment);
-    for (const TensorId producer : sources_of(graph, tensor)) {
-      scene.diagram.edges.push_back({producer.index, tensor.index});
-    }
   }
   leave_long_edges_unrouted(scene.diagram);
-  scene.placement = with_margin(lay_out(scene.diagram), kMargin);
+  scene.placement = with_margin(lay_out(scene.diagram, stop), kMargin);
   return scene;
 }
 

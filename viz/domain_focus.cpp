@@ -56,4 +56,13 @@ DomainFocus domain_focus(const Compilation& compilation, const Graph& graph, int
 
 DomainFocus all_domains(const Graph& graph, Moment moment) { return {moment, Dataflow(graph).order}; }
 
+DomainFocus domains_around(const Graph& graph, Moment moment, TensorId tensor) {
+  DomainFocus focus{moment};
+  for (const TensorId producer : producers(graph[tensor])) add_once(focus.tensors, producer);
+  focus.tensors.push_back(tensor);
+  const Dataflow dataflow(graph);
+  for (const TensorId consumer : dataflow.consumers[tensor]) add_once(focus.tensors, consumer);
+  return focus;
+}
+
 }  // namespace fusestep::viz

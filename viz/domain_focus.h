@@ -27,4 +27,7 @@ DomainFocus domain_focus(const Compilation& compilation, const Graph& graph, int
 /// Every tensor of `graph`, which is the one at `moment`.
 DomainFocus all_domains(const Graph& graph, Moment moment);
 
+/// `tensor` between all its producers and all its consumers.
+DomainFocus domains_around(const Graph& graph, Moment moment, TensorId tensor);
+
 }  // namespace fusestep::viz

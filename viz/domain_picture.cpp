@@ -144,6 +144,8 @@ class CardPainter {
 
   void paint_row_name(const std::string& name, float y) {
     picture_.add(Label{{card_.area.min.x + 8, y}, name, kDetailSize, palette_.faint});
+    picture_.terms.push_back(
+        {Rect::at({card_.area.min.x + 4, y - 9}, {text_width(name, kDetailSize) + 8, 18}), name});
   }
 
   void paint_edge(int index) {
@@ -289,7 +291,9 @@ class CardPainter {
     picture_.add(Curve{straight({x, last.min.y - 9}, {x, y + 5}), {colour, 2.5F}});
     const float width = text_width(text, kDetailSize);
     const bool fits_right = x + width + 10 < card_.area.max.x;
-    picture_.add(Label{{fits_right ? x + 6 : x - 6 - width, y}, text, kDetailSize, colour, true});
+    const Point start{fits_right ? x + 6 : x - 6 - width, y};
+    picture_.add(Label{start, text, kDetailSize, colour, true});
+    picture_.terms.push_back({Rect::at(start - Point{0, 7}, {width, 14}), std::string(name)});
   }
 
   Sheet& sheet_;
@@ -352,6 +356,13 @@ Picture paint_domains(const DomainScene& scene, const Compilation& compilation, 
   paint_root_map(sheet, scene);
   paint_repetition(sheet, scene);
   for (const DomainCard& card : scene.cards) CardPainter(sheet, card).paint_contents();
+  if (!style.lettered) {
+    std::erase_if(sheet.picture.shapes,
+                  [](const Shape& shape) { return std::holds_alternative<Label>(shape); });
+    for (const DomainCard& card : scene.cards)
+      sheet.picture.add_headline(Rect::at(card.area.min, {card.area.width(), kHeader}), now[card.tensor].name,
+                                 palette.text);
+  }
   return std::move(sheet.picture);
 }
 

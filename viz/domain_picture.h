@@ -11,6 +11,8 @@ struct DomainStyle {
   AxisColours colours = AxisColours::Kind;
   TensorRef selected;
   AxisId selected_axis;
+  bool lettered =
+      true;  ///< False where text would be too small to read: the cards then only bear their names.
 };
 
 /// Paints the scene as it stands after `step`; `now` is the graph of its segment at that step.

@@ -116,13 +116,15 @@ void place(DomainCard& card, Point corner, float root_y, float strip_y, int most
 
 }  // namespace
 
-DomainScene domain_scene(const Compilation& compilation, const DomainFocus& focus) {
+DomainScene domain_scene(const Compilation& compilation, const DomainFocus& focus,
+                         const std::stop_token& stop) {
   const std::vector<Graph> graphs = states_of(compilation, focus);
   const Graph& last = graphs.back();
   DomainScene scene{.focus = focus};
   std::vector<int> most_loops;
   float tallest = 0;
   for (const TensorId tensor : focus.tensors) {
+    if (stop.stop_requested()) throw fault("the layout was stopped");
     std::vector<Tensor> states;
     for (const Graph& graph : graphs) states.push_back(graph[tensor]);
     const bool is_target =

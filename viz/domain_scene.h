@@ -61,7 +61,9 @@ struct DomainScene {
   Point size;
 };
 
-DomainScene domain_scene(const Compilation& compilation, const DomainFocus& focus);
+/// Throws if it is stopped.
+DomainScene domain_scene(const Compilation& compilation, const DomainFocus& focus,
+                         const std::stop_token& stop = {});
 
 /// Adds the scene as it stands in `now` to a diagram that is meant for `to_dot`.
 void add_to_diagram(Diagram& diagram, const DomainScene& scene, const Graph& now);

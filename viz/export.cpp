@@ -143,10 +143,8 @@ void export_graph(const Compilation& compilation, const GraphRequest& request,
     add_caption(drawing.picture, fmt::format("Step {}: {}", *request.step, step->action), step->reason,
                 light_palette().step);
   }
-  const Colour background = light_palette().backdrop;
-  write_file(path, format == ".dot"   ? to_dot(drawing.diagram)
-                   : format == ".svg" ? to_svg(drawing.picture, background)
-                                      : to_png(drawing.picture, background));
+  if (format == ".dot") return write_file(path, to_dot(drawing.diagram));
+  save_picture(drawing.picture, light_palette().backdrop, path);
 }
 
 }  // namespace fusestep

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <gvc.h>
 
+#include <cstring>
 #include <memory>
 #include <mutex>
 
 #include "engine/support/containers.h"
+#include "viz/child_process.h"
 
 extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;
 
@@ -65,14 +67,10 @@ class PlacementReader {
   boxf bounds_;
 };
 
-}  // namespace
+/// Above this many nodes, Graphviz takes longer than a user should wait for another picture.
+constexpr int kLongLayout = 800;
 
-Placement lay_out(const Diagram& diagram) {
-  if (diagram.nodes.empty()) return {.clusters = std::vector<Rect>(diagram.clusters.size())};
-  const std::string dot = to_blank_dot(diagram);
-
-  static std::mutex graphviz;  // It keeps its state in globals.
-  const std::lock_guard lock(graphviz);
+Placement ask_graphviz(const Diagram& diagram, const std::string& dot) {
   GVC_t* const shared = context();
   agseterr(AGERR);
   const std::unique_ptr<Agraph_t, decltype(&release)> graph(agmemread(dot.c_str()), release);
@@ -94,6 +92,59 @@ Placement lay_out(const Diagram& diagram) {
     placement.clusters.push_back(reader.cluster(index));
   }
   return placement;
+}
+
+/// Calls `transfer` with the address and the length of each of the placement's stretches of bytes, and the
+/// length of each list before the list.
+template <typename Transfer>
+void transfer_parts(Placement& placement, Transfer transfer) {
+  const auto resize = [&](auto& list) {
+    size_t count = list.size();
+    transfer(&count, sizeof count);
+    list.resize(count);
+  };
+  const auto whole = [&](auto& list) {
+    resize(list);
+    if (!list.empty()) transfer(list.data(), list.size() * sizeof list[0]);
+  };
+  transfer(&placement.size, sizeof placement.size);
+  whole(placement.nodes);
+  whole(placement.clusters);
+  resize(placement.edges);
+  for (Spline& edge : placement.edges) whole(edge);
+}
+
+std::string to_bytes(Placement placement) {
+  std::string bytes;
+  transfer_parts(placement, [&](const void* from, size_t count) {
+    bytes.append(static_cast<const char*>(from), count);
+  });
+  return bytes;
+}
+
+Placement from_bytes(std::string_view bytes) {
+  Placement placement;
+  transfer_parts(placement, [&](void* to, size_t count) {
+    ensure(count <= bytes.size(), "a layout arrives whole");
+    std::memcpy(to, bytes.data(), count);
+    bytes.remove_prefix(count);
+  });
+  return placement;
+}
+
+}  // namespace
+
+Placement lay_out(const Diagram& diagram, const std::stop_token& stop) {
+  if (diagram.nodes.empty()) return {.clusters = std::vector<Rect>(diagram.clusters.size())};
+  const std::string dot = to_blank_dot(diagram);
+
+  static std::mutex graphviz;  // It keeps its state in globals.
+  std::unique_lock lock(graphviz);
+  if (stop.stop_possible() && length(diagram.nodes) > kLongLayout) {
+    const auto bytes = in_child_process([&] { return to_bytes(ask_graphviz(diagram, dot)); }, lock, stop);
+    if (bytes) return from_bytes(*bytes);
+  }
+  return ask_graphviz(diagram, dot);
 }
 
 Placement with_margin(Placement placement, float margin) {

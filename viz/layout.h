@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <vector>
 
 #include "viz/diagram.h"
@@ -16,7 +17,8 @@ struct Placement {
 };
 
 /// Asks Graphviz. Any thread may call this, and the same diagram always gets the same answer.
-Placement lay_out(const Diagram& diagram);
+/// A long layout that can be stopped keeps no other waiting, and throws as soon as it is stopped.
+Placement lay_out(const Diagram& diagram, const std::stop_token& stop = {});
 
 /// With this much empty room on each side.
 Placement with_margin(Placement placement, float margin);

@@ -48,6 +48,12 @@ void Picture::add_centred(Label label) {
   add(std::move(label));
 }
 
+void Picture::add_headline(const Rect& area, std::string_view text, Colour colour) {
+  const float letters = 0.68F * area.height();
+  const int room = int((area.width() - 8) / (letters * kCharacterWidth));
+  add_centred({area.centre(), elide(text, std::max(room, 2)), letters, colour, true});
+}
+
 void Picture::add_arrow(Curve curve) {
   if (curve.points.empty()) return;
   const Point tip = curve.points.back();

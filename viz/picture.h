@@ -59,16 +59,26 @@ struct Hotspot {
   Spline path;         ///< If there is one, only the places close to it count.
 };
 
+/// Where a word of the field is written, so that a window can explain it.
+struct TermPlace {
+  Rect area;
+  std::string term;
+};
+
 /// A finished drawing in painting order, which SVG, PNG and the window all show the same way.
 struct Picture {
   Point size;
   std::vector<Shape> shapes;
   std::vector<Hotspot> hotspots;
+  std::vector<TermPlace> terms;
 
   void add(Shape shape) { shapes.push_back(std::move(shape)); }
 
   /// `label.start` is taken as the middle of the text.
   void add_centred(Label label);
+
+  /// A few letters that fill `area`, for a view from afar.
+  void add_headline(const Rect& area, std::string_view text, Colour colour);
 
   /// A curve that ends in an arrowhead whose tip is the curve's end.
   void add_arrow(Curve curve);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 
@@ -16,5 +17,8 @@ std::string to_png(const Picture& picture, Colour background);
 
 /// The same for `pixels` that are 0x00RRGGBB each, top row first.
 std::string to_png(std::span<const std::uint32_t> pixels, int width, int height);
+
+/// As SVG if the name ends in `.svg`, and otherwise as PNG.
+void save_picture(const Picture& picture, Colour background, const std::filesystem::path& path);
 
 }  // namespace fusestep::viz

@@ -291,7 +291,11 @@ class SegmentPainter {
     const Colour fill = mix(palette_.raised, palette_.nth(segment), is_final(segment) ? 0.14F : 0);
     picture_.add(Box{frame.area, 8, fill, lit ? Stroke{lights_[index], 2.5F} : frame_outline(segment)});
     paint_heading(segment);
-    if (!look_.lettered) return;
+    if (!look_.lettered) {
+      const std::string headline = fmt::format("{} {}", segment, segmentation_.segments[segment].scheduler);
+      return picture_.add_headline(Rect::around(frame.area.centre(), {frame.area.width(), 44}), headline,
+                                   palette_.text);
+    }
 
     const Point line = frame.area.min + Point{kPadding, kTitleHeight + 8};
     if (is_final(segment) || look_.step < history_.first_step()) {

@@ -81,7 +81,7 @@ class SceneBuilder {
     }
   }
 
-  SegmentScene build(const Expansion& expanded) && {
+  SegmentScene build(const Expansion& expanded, const std::stop_token& stop) && {
     for (int index = 0; index < length(segmentation_.segments); ++index) {
       add_frame(index);
       expanded.at(index) ? add_ops(index) : add_card(index);
@@ -90,7 +90,7 @@ class SceneBuilder {
       if (!written_.contains(output.tensor) && scene_.nodes_of[output.tensor].empty())
         add_box(Kind::Input, output.tensor, -1);
     }
-    place();
+    place(stop);
     return std::move(scene_);
   }
 
@@ -198,13 +198,13 @@ class SceneBuilder {
     edges_.emplace(writer, reader);
   }
 
-  void place() {
+  void place(const std::stop_token& stop) {
     const std::vector<Diagram::Edge> planned = scene_.diagram.edges;
     leave_long_edges_unrouted(scene_.diagram);
     for (int edge = 0; edge < length(planned); ++edge) {
       if (scene_.edge_cuts[edge] >= 0) scene_.diagram.edges[edge] = planned[edge];
     }
-    scene_.placement = with_margin(lay_out(scene_.diagram), kMargin);
+    scene_.placement = with_margin(lay_out(scene_.diagram, stop), kMargin);
     for (int index = 0; index < length(scene_.frames); ++index) {
       SegmentScene::Frame& frame = scene_.frames[index];
       frame.area =
@@ -235,9 +235,24 @@ Expansion default_expansion(const Compilation& compilation) {
   return expanded;
 }
 
-SegmentScene segment_scene(const Compilation& compilation, const Expansion& expanded) {
+Expansion expansion_around(const Compilation& compilation, const TensorRef& tensor) {
+  const Segmentation& segmentation = compilation.segmentation.value();
+  const Graph& graph = segmentation.graph;
+  const TensorId centre = find_tensor(graph, tensor);
+  const auto is_near = [&](TensorId member) {
+    return member == centre || contains(producers(graph[centre]), member) ||
+           contains(producers(graph[member]), centre);
+  };
+  Expansion expanded;
+  for (const Segment& segment : segmentation.segments)
+    expanded.push_back(centre.valid() && std::ranges::any_of(segment.members, is_near));
+  return expanded;
+}
+
+SegmentScene segment_scene(const Compilation& compilation, const Expansion& expanded,
+                           const std::stop_token& stop) {
   if (!compilation.segmentation) throw compilation.error.value_or(fault("nothing has been compiled"));
-  return SceneBuilder(compilation).build(expanded);
+  return SceneBuilder(compilation).build(expanded, stop);
 }
 
 Diagram diagram_at(const SegmentScene& scene, int step) {

@@ -15,6 +15,9 @@ using Expansion = std::vector<bool>;
 /// All expanded, unless the fusion has too many ops to take in.
 Expansion default_expansion(const Compilation& compilation);
 
+/// Only the segments that compute `tensor`, its producers or its consumers are expanded.
+Expansion expansion_around(const Compilation& compilation, const TensorRef& tensor);
+
 /// The graph as it is run, laid out once by its final segments. Every step of segmentation is painted on this
 /// one layout, so nothing moves as the groups grow.
 struct SegmentScene {
@@ -57,7 +60,8 @@ struct SegmentScene {
 };
 
 /// Throws the compilation's error if it failed before there were segments.
-SegmentScene segment_scene(const Compilation& compilation, const Expansion& expanded);
+SegmentScene segment_scene(const Compilation& compilation, const Expansion& expanded,
+                           const std::stop_token& stop = {});
 
 /// The scene's diagram with a cluster for each group of several ops, as they stand after `step`.
 Diagram diagram_at(const SegmentScene& scene, int step);

@@ -88,13 +88,17 @@ Diagram::Node diagram_node(const TensorBox& box) {
 
 void paint_box(Picture& picture, const TensorBox& box, const Rect& area, const BoxLook& look,
                const Palette& palette) {
+  const Colour role = colour_of(box.role, palette);
+  if (!look.lettered) {
+    const bool lit = look.light.visible();
+    picture.add(Box{area, 6, lit ? look.light : mix(palette.raised, role, 0.4F)});
+    return picture.add_headline(area, box.tensor.name, lit ? palette.backdrop : palette.text);
+  }
   if (look.light.visible()) {
     picture.add(Box{area, 6, mix(palette.raised, look.light, 0.16F), {look.light, 2}});
   } else {
     picture.add(Box{area, 6, palette.raised, {box.is_output ? palette.good : palette.border}});
   }
-  if (!look.lettered) return;
-  const Colour role = colour_of(box.role, palette);
   picture.add(Box{Rect::at(area.min + Point{5, 7}, {3, kHeight - 14}), 1.5F, role});
 
   const Point title = area.min + Point{kStripe + kPadding, 12};

@@ -66,4 +66,27 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? char(letter - 'A' + 'a') : letter;
+  return text;
+}
+
+std::vector<std::string> search_words(const std::string& typed) {
+  std::vector<std::string> words(1);
+  for (const char letter : lower_case(typed)) {
+    if (letter == ' ') {
+      words.emplace_back();
+    } else {
+      words.back() += letter;
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+bool has_all(std::string_view text, const std::vector<std::string>& words) {
+  return std::ranges::all_of(
+      words, [&](const std::string& word) { return text.find(word) != std::string_view::npos; });
+}
+
 }  // namespace fusestep::viz

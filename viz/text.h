@@ -23,4 +23,11 @@ std::vector<std::string> wrap(std::string_view text, int limit);
 /// With `?` for control characters and for bytes that are not UTF-8, which no output format may hold.
 std::string printable(std::string_view text);
 
+/// Of ASCII letters only.
+std::string lower_case(std::string text);
+
+/// What was typed into a search field, in lower case and split at spaces.
+std::vector<std::string> search_words(const std::string& typed);
+bool has_all(std::string_view text, const std::vector<std::string>& words);
+
 }  // namespace fusestep::viz

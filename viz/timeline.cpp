@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/support/containers.h"
+#include "viz/graph_search.h"
 
 namespace fusestep::viz {
 namespace {
@@ -38,15 +39,11 @@ void check_step(const Compilation& compilation, int step) {
 }
 
 TensorRef look_up_tensor(const Compilation& compilation, const std::string& name) {
-  std::vector<const Graph*> graphs;
-  if (compilation.script) graphs.push_back(&compilation.script->graph);
-  for (const CompiledSegment& segment : compilation.segments) graphs.push_back(&segment.schedule.graph());
-
+  if (const auto found = tensor_called(compilation, name)) return *found;
   std::set<std::string_view> seen;
   std::vector<std::string_view> names;
-  for (const Graph* graph : graphs) {
+  for (const Graph* graph : graphs_of(compilation)) {
     for (const Tensor& tensor : graph->tensors) {
-      if (tensor.name == name) return {tensor.name, tensor.origin};
       if (seen.insert(tensor.name).second) names.emplace_back(tensor.name);
     }
   }

@@ -1,10 +1,13 @@
 # The CMake package of Dear ImGui asks for the headers of Vulkan, whose backend is not used.
 find_library(IMGUI_LIBRARY imgui REQUIRED)
+find_library(IMPLOT_LIBRARY implot REQUIRED)
 find_package(glfw3 REQUIRED)
 find_package(OpenGL REQUIRED)
 
 fusestep_library(window
-  SOURCES display.cpp input_editor.cpp listing.cpp panes.cpp runner.cpp schedule_editor.cpp session.cpp shell.cpp
+  SOURCES app.cpp dialogs.cpp help.cpp menus.cpp opener.cpp samples.cpp settings.cpp start_page.cpp
+          widgets/file_dialog.cpp
+          display.cpp glossary.cpp input_editor.cpp listing.cpp panes.cpp runner.cpp schedule_editor.cpp session.cpp shell.cpp
           step_tree.cpp theme.cpp toolbar.cpp window.cpp workspace.cpp
           panels/cuda.cpp panels/dataflow.cpp panels/domains.cpp panels/elements.cpp panels/inputs.cpp
           panels/layout.cpp panels/loops.cpp panels/reason.cpp panels/rewrites.cpp panels/schedule.cpp
@@ -12,6 +15,13 @@ fusestep_library(window
           panels/why.cpp panels/why_segment.cpp
           widgets/canvas.cpp widgets/code_view.cpp widgets/controls.cpp widgets/file_picker.cpp
           widgets/loop_picker.cpp widgets/painter.cpp widgets/script_export.cpp widgets/value_grid.cpp
+          source_editor.cpp text_buffer.cpp watched_file.cpp panels/kernel_parts.cpp
+          widgets/code_input.cpp widgets/code_rows.cpp widgets/code_tools.cpp panels/ir.cpp panels/ptx.cpp
           widgets/verdict_list.cpp
-  USES fusestep_viz ${IMGUI_LIBRARY} glfw OpenGL::GL)
-fusestep_embed(fusestep_window window_sample.h ${PROJECT_SOURCE_DIR}/samples/bias_gelu.py)
+          step_bar.cpp step_commands.cpp widgets/graph_tools.cpp widgets/timeline.cpp
+          tensor_loader.cpp widgets/heat_map_view.cpp widgets/histogram.cpp widgets/pixel_texture.cpp
+          widgets/tensor_export.cpp widgets/tensor_inspector.cpp widgets/tensor_picker.cpp
+  USES fusestep_viz ${IMPLOT_LIBRARY} ${IMGUI_LIBRARY} glfw OpenGL::GL)
+
+file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.py)
+fusestep_embed(fusestep_window window_samples.h ${samples})

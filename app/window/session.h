@@ -6,25 +6,29 @@
 #include "app/window/jobs.h"
 #include "app/window/runner.h"
 #include "app/window/schedule_editor.h"
+#include "app/window/selection.h"
+#include "app/window/source_editor.h"
 #include "app/window/step_tree.h"
-#include "viz/segment_part.h"
+#include "viz/breakpoints.h"
 #include "viz/timeline.h"
 
-namespace fusestep::window {
+namespace fusestep::viz {
+class TraceIndex;
+}
 
-/// The one thing that is lit in every panel.
-struct Selection {
-  viz::TensorRef tensor;
-  AxisId axis;   ///< In the session's `graph`; may be invalid.
-  int loop = 0;  ///< The tensor's loop that was picked last. It outlasts steps and edits, unlike `axis`.
-  viz::SegmentPart part;
-};
+namespace fusestep::window {
 
 /// Stepping by the clock, forwards or backwards.
 struct Playback {
   int until = 0;
   double steps_per_second = 1;
   double due = 0;  ///< The steps that the clock has earned and that are not taken yet.
+};
+
+/// A step of a document that is no longer shown.
+struct Bookmark {
+  SharedDocument document;
+  int step = -1;
 };
 
 /// All that the window shows, with no widget in it. Read the fields; change them through the functions below.
@@ -34,12 +38,17 @@ struct Session {
   Jobs jobs;
   ScheduleEditor editor;
   InputEditor inputs;
+  SourceEditor source;
   Runner runner;
 
   SharedDocument document;  ///< The editor's, as of the last `poll`.
+  std::shared_ptr<const viz::TraceIndex> trace_index;
   int step = -1;
+  Bookmark before_failure;  ///< The place to return to once the script compiles again.
   StepTree tree;
   Selection selection;
+  History history;
+  std::vector<viz::Breakpoint> breakpoints;
   std::optional<Playback> playback;
   std::vector<bool> expanded;  ///< For each segment, whether the Segments view draws its ops.
 
@@ -61,7 +70,14 @@ struct Session {
 /// Stops at either end of the trace, and ends any playback.
 void go_to_step(Session& session, int step);
 
-/// Plays from `from` to `until`, at a pace that suits the distance.
+/// Goes to the next breakpoint forwards (`way` is 1) or backwards (-1), or else to that end of the trace.
+void continue_to_breakpoint(Session& session, int way);
+
+/// Adds it, or removes it if it is there.
+void toggle_breakpoint(Session& session, const viz::Breakpoint& breakpoint);
+bool has_breakpoint(const Session& session, const viz::Breakpoint& breakpoint);
+
+/// Plays from `from` to `until` or to a breakpoint, at a pace that suits the distance.
 void play(Session& session, int from, int until);
 
 /// Takes the steps that are due after this many more seconds.
@@ -79,6 +95,22 @@ void select_in_place(Session& session, const viz::TensorRef& tensor, AxisId axis
 /// The same for a loop, by its position.
 void select_loop(Session& session, const viz::TensorRef& tensor, int loop);
 
+/// Selects a line of a kernel, with the tensor and the loop's axis that it is about, and turns the views to
+/// its segment. The axis is one of that segment's graph.
+void select_code(Session& session, CodePlace place, const viz::TensorRef& tensor = {}, AxisId axis = {});
+
+/// Selects a line of the script, with the tensor that it is about, and turns the views to that.
+void select_script_line(Session& session, int line, const viz::TensorRef& tensor = {});
+
+/// These retrace selections. Each comes back with the step at which it was left.
+void go_back(Session& session);
+void go_forward(Session& session);
+inline bool can_go_back(const Session& session) { return !session.history.earlier.empty(); }
+inline bool can_go_forward(const Session& session) { return !session.history.later.empty(); }
+
+/// Runs the document, with any edited CUDA. Does nothing if it has not compiled.
+void start_run(Session& session);
+
 /// The tensor that the current step acts on; none if it is about none, or about a crowd.
 viz::TensorRef main_subject(const Session& session);
 
@@ -86,7 +118,8 @@ viz::TensorRef main_subject(const Session& session);
 /// output.
 TensorId tensor_in_hand(const Session& session, const Graph& graph);
 
-/// Takes in finished edits and runs. Once for each frame.
+/// Takes in finished edits and runs, and keeps the step and the selection as far as it can. Once for each
+/// frame.
 void poll(Session& session);
 
 }  // namespace fusestep::window

@@ -5,27 +5,52 @@
 
 namespace fusestep::window {
 
-std::vector<int> StepTree::visible(const Trace& trace) const {
-  std::vector<int> rows;
-  for (int step = 0; step < length(trace.steps()); ++step) {
-    rows.push_back(step);
-    if (!open.contains(step)) step = viz::last_part(trace, step);
+void StepTree::reset(const Trace& trace) {
+  trace_ = &trace;
+  open_.clear();
+  search_.reset();
+  rows_.reset();
+}
+
+const std::vector<int>& StepTree::rows() const {
+  if (rows_) return *rows_;
+  if (filter_.active()) {
+    if (!search_) search_.emplace(*trace_);
+    return rows_.emplace(search_->matches(filter_));
   }
-  return rows;
+  rows_.emplace();
+  for (int step = 0; step < length(trace_->steps()); ++step) {
+    rows_->push_back(step);
+    if (!is_open(step)) step = viz::last_part(*trace_, step);
+  }
+  return *rows_;
 }
 
-int StepTree::neighbour(const Trace& trace, int step, int rows) const {
-  const std::vector<int> shown = visible(trace);
-  if (shown.empty()) return step;
-  const auto row = std::ranges::upper_bound(shown, step) - shown.begin() - 1;
-  return shown[std::clamp(static_cast<int>(row) + rows, 0, length(shown) - 1)];
+int StepTree::neighbour(int step, int distance) const {
+  const std::vector<int>& listed = rows();
+  if (listed.empty()) return step;
+  // `step` itself may not be listed.
+  const auto from = distance > 0 ? std::ranges::upper_bound(listed, step) - listed.begin() - 1
+                                 : std::ranges::lower_bound(listed, step) - listed.begin();
+  return listed[std::clamp(static_cast<int>(from) + distance, 0, length(listed) - 1)];
 }
 
-void StepTree::reveal(const Trace& trace, int step) {
+void StepTree::toggle(int step) {
+  if (open_.erase(step) == 0) open_.insert(step);
+  rows_.reset();
+}
+
+void StepTree::reveal(int step) {
   if (step < 0) return;
-  for (int parent = trace.steps()[step].parent; parent >= 0; parent = trace.steps()[parent].parent) {
-    open.insert(parent);
+  for (int parent = trace_->steps()[step].parent; parent >= 0; parent = trace_->steps()[parent].parent) {
+    if (open_.insert(parent).second && !filter_.active()) rows_.reset();
   }
+}
+
+void StepTree::set_filter(viz::StepFilter filter) {
+  if (filter == filter_) return;
+  filter_ = std::move(filter);
+  rows_.reset();
 }
 
 }  // namespace fusestep::window

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "app/window/glossary.h"
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
@@ -25,6 +26,20 @@ void pick(Session& session, const viz::NestLine& line) {
   select_in_place(session, line.tensor, own == loops.end() ? AxisId{} : *own);
 }
 
+/// The glossary's word for a loop's binding or a buffer's memory.
+std::string_view term_for(std::string_view note) {
+  for (const auto& [word, term] : {std::pair{"blockIdx", "block"},
+                                   {"threadIdx", "thread"},
+                                   {"unroll", "unroll"},
+                                   {"vectorize", "vectorize"},
+                                   {"shared", "shared memory"},
+                                   {"global", "global memory"},
+                                   {"local", "register"}}) {
+    if (note.find(word) != std::string_view::npos) return term;
+  }
+  return {};
+}
+
 /// Returns where the words end.
 float draw_words(const Context& context, const viz::NestLine& line, Point at) {
   const viz::Palette& colours = context.colours;
@@ -35,9 +50,13 @@ float draw_words(const Context& context, const viz::NestLine& line, Point at) {
   at.x = put_text(at, computes ? colours.text : accent, first);
   at.x = put_text(at, computes ? colours.muted : colours.text, text.substr(first.size())) + px(10);
   if (!line.note.empty()) {
-    at.x =
-        put_text(at, line.row.kind == Kind::Loop ? colours.of(line.row.parallel) : colours.faint, line.note) +
-        px(10);
+    const Colour colour = line.row.kind == Kind::Loop ? colours.of(line.row.parallel) : colours.faint;
+    const Point end{put_text(at, colour, line.note), at.y + ImGui::GetFontSize()};
+    if (ImGui::IsWindowHovered() && ImGui::IsMouseHoveringRect(im(at), im(end))) {
+      const FontScope font(context.theme.text, kTextSize);
+      show_tip(std::string(explain(term_for(line.note))));
+    }
+    at.x = end.x + px(10);
   }
   if (line.change.empty()) return at.x;
   const Rect badge =
@@ -110,6 +129,7 @@ void draw_loops(const Context& context, LoopsPanel& panel) {
   padded([&] {
     paragraph(context.colours.muted,
               fmt::format("Segment {} after step {}", session.moment.segment, session.step));
+    term_tip("loop");
   });
   const viz::Moment before = viz::moment_of(session.compilation(), session.moment.segment, session.step - 1);
   const auto* current = panel.nest.get(session.jobs, {session.document, session.moment, before}, build_nest);

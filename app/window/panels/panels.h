@@ -8,6 +8,7 @@
 #include "app/window/context.h"
 #include "app/window/widgets/canvas.h"
 #include "app/window/widgets/file_picker.h"
+#include "app/window/widgets/graph_tools.h"
 #include "app/window/widgets/script_export.h"
 #include "viz/coverage.h"
 #include "viz/domain_picture.h"
@@ -32,6 +33,7 @@ struct SegmentsPanel {
   SharedDocument shown_document;
   int anchor = -1;  ///< The segment that was folded or unfolded last, which keeps its place.
   Canvas canvas{.reading_zoom = 0.8F};
+  GraphTools tools;
   int revision = -1;
 };
 void draw_segments(const Context& context, SegmentsPanel& panel);
@@ -62,11 +64,14 @@ void ask_what_if(const Context& context, Overrides overrides);
 
 struct DomainsPanel {
   using Key = std::pair<SharedDocument, viz::DomainFocus>;
-  Derived<Key, viz::DomainScene> scene;
+  Derived<Key, viz::DomainScene> scene{16};
   viz::DomainFocus focus;
   viz::AxisColours colours = viz::AxisColours::Kind;
   bool all_tensors = false;
+  bool neighbours = false;  ///< Every producer and consumer is shown, not just one.
   Canvas canvas;
+  GraphTools tools;
+  bool lettered = true;
   int revision = -1;
   bool painted = false;
 };

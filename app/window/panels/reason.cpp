@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "app/window/glossary.h"
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
@@ -9,6 +10,14 @@ namespace {
 
 constexpr int kSubjectsShown = 6;
 
+std::string_view term_for(const Step& step) {
+  if (step.replay) return "replay";
+  if (step.action.ends_with("persistent")) return "persistent";
+  if (step.action.starts_with("inline")) return "inlining";
+  if (step.action == "lower") return "lowering";
+  return step.action;
+}
+
 void draw_heading(const Context& context, const Step& step) {
   const viz::Palette& colours = context.colours;
   {
@@ -16,6 +25,7 @@ void draw_heading(const Context& context, const Step& step) {
     caption(colours.step, fmt::format("Step {}", context.session.step));
     ImGui::SameLine();
     caption(colours.text, step.action);
+    term_tip(term_for(step));
     if (step.outcome == Outcome::Skipped || step.outcome == Outcome::Refused) {
       ImGui::SameLine();
       caption(step.outcome == Outcome::Skipped ? colours.muted : colours.bad,
@@ -24,6 +34,13 @@ void draw_heading(const Context& context, const Step& step) {
   }
   ImGui::SameLine(0, px(10));
   caption(context.theme.of(step.stage), fmt::format("stage: {}", name_of(step.stage)));
+  const Session& session = context.session;
+  if (const auto* hit = viz::breakpoint_at(session.breakpoints, session.compilation().trace, session.step)) {
+    const std::string words = "● break " + describe(*hit);
+    continue_line(width_of(words));
+    caption(colours.bad, words);
+    context.mark_last_item("breakpoint");
+  }
 
   const FontScope font(context.theme.code, kCodeSize);
   for (int index = 0; index < std::min(length(step.subjects), kSubjectsShown); ++index) {

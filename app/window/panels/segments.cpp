@@ -8,8 +8,8 @@
 namespace fusestep::window {
 namespace {
 
-viz::SegmentScene lay_out_segments(const SegmentsPanel::Key& key, const std::stop_token& /*stop*/) {
-  return viz::segment_scene(key.first->compilation, key.second);
+viz::SegmentScene lay_out_segments(const SegmentsPanel::Key& key, const std::stop_token& stop) {
+  return viz::segment_scene(key.first->compilation, key.second, stop);
 }
 
 void draw_playback_buttons(const Context& context, const viz::GroupHistory& history) {
@@ -49,6 +49,26 @@ void draw_toolbar(const Context& context, SegmentsPanel& panel, bool laying_out)
   const Point after{ImGui::GetItemRectMax().x + px(8),
                     ImGui::GetItemRectMin().y + ImGui::GetStyle().FramePadding.y};
   put_text(after, context.colours.step, "Laying out…", ImGui::GetWindowPos().x + ImGui::GetWindowWidth());
+}
+
+void draw_tools(const Context& context, SegmentsPanel& panel, const viz::SegmentLook& look) {
+  Session& session = context.session;
+  const Graph& graph = session.compilation().segmentation->graph;
+  ImGui::SameLine();
+  if (button(context, "Focus",
+             {"Expand the segments around the selected tensor, and collapse the others",
+              viz::find_tensor(graph, look.selected).valid()})) {
+    session.expanded = viz::expansion_around(session.compilation(), look.selected);
+    panel.anchor = -1;
+    select(session, look.selected);
+  }
+  draw_graph_export(context, panel.tools, [&]() -> WholePainter {
+    return [scene = panel.shown, document = session.document,
+            whole = viz::SegmentLook{look.step, look.selected, look.part}](const viz::Palette& palette) {
+      return viz::paint_segments(*scene, document->compilation, whole, palette);
+    };
+  });
+  draw_graph_search(context, panel.tools, panel.canvas, &graph);
 }
 
 void take_scene(SegmentsPanel& panel, const SharedDocument& document,
@@ -103,11 +123,13 @@ void draw_segments(const Context& context, SegmentsPanel& panel) {
         viz::areas_of_interest(*panel.shown, session.compilation(), look, session.attention.valid());
     if (!areas.empty()) panel.canvas.reveal_areas = std::move(areas);
   }
-  const auto hit = draw_canvas(context, panel.canvas, 0, [&](const Rect& sight, bool lettered) {
+  const auto repaint = [&](const Rect& sight, bool lettered) {
     look.sight = sight;
     look.lettered = lettered;
     return viz::paint_segments(*panel.shown, session.compilation(), look, context.colours);
-  });
+  };
+  const auto hit = draw_canvas(context, panel.canvas,
+                               {.repaint = repaint, .tools = [&] { draw_tools(context, panel, look); }});
   if (hit) follow_click(context, panel, *hit);
 }
 

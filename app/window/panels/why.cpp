@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "app/window/glossary.h"
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/verdict_list.h"
@@ -104,6 +105,7 @@ void draw_overview(const Context& context, WhyPanel& panel) {
                               (views > 0 ? " and " + counted(views, "view") : "");
     paragraph(context.colours.text, title);
     context.mark_last_item(title);
+    term_tip("kernel");
   }
   paragraph(context.colours.muted,
             fmt::format("That is fusestep's plan for the {}; nvFuser may cut differently.",
@@ -134,11 +136,13 @@ void draw_cut(const Context& context, const Cut& cut) {
   Session& session = context.session;
   const Compilation& compilation = session.compilation();
   draw_title(context, context.colours.bad, fmt::format("Cut from segment {} to {}", cut.from, cut.to));
+  term_tip("cut");
   notice(context, context.colours.bad, viz::headline_of(cut.objection.kind), {cut.reason});
   draw_conflict(context, cut.objection.culprits);
   const std::string cost = bytes_of(compilation, cut) + " through memory";
   section(context, cost);
   context.mark_last_item(cost);
+  term_tip("traffic");
   tensor_buttons(context, "stored", cut.tensors);
 
   if (button(context, fmt::format("Go to step {}###refusal", std::max(cut.step, 0)),
@@ -216,6 +220,7 @@ void draw_contents(const Context& context, WhyPanel& panel) {
     case SegmentPart::Kind::Cut: return draw_cut(context, compilation.segmentation->cuts.at(part.index));
     case SegmentPart::Kind::Segment:
       draw_title(context, context.colours.nth(part.index), fmt::format("Segment {}", part.index));
+      term_tip("segment");
       return draw_why_segment(context, panel, part.index);
   }
 }

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "app/window/glossary.h"
 #include "app/window/panels/panels.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/verdict_list.h"
@@ -63,6 +64,8 @@ class SegmentPage {
     menu(context_, "scheduler", segment_.scheduler, [&] {
       for (const Scheduler* scheduler : all_schedulers()) draw_scheduler_item(scheduler->name);
     });
+    const bool persistent = segment_.scheduler.ends_with("persistent");
+    term_tip(persistent ? "persistent" : segment_.scheduler == "pointwise" ? "pointwise" : "scheduler");
   }
 
   /// One that declines can still be asked for, since the segmenter may then cut differently.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "app/window/glossary.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/painter.h"
 
@@ -12,9 +13,9 @@ constexpr float kSmallestZoom = 0.002F;
 constexpr float kSmallestLegibleZoom = 0.5F;
 constexpr float kLargestFittedZoom = 1.25F;
 constexpr float kLargestZoom = 4;
+constexpr float kBarPadding = 3;
 
-/// Text of the usual size can still be made out.
-constexpr float kSmallestLetteredZoom = 0.35F;
+constexpr float kSmallestLetteredZoom = 0.42F;
 
 float whole_zoom(const Canvas& canvas, Point room) {
   const Point size = canvas.picture.size;
@@ -98,7 +99,7 @@ void steer(Canvas& canvas, const Rect& pane) {
 }
 
 void draw_zoom_buttons(const Context& context, Canvas& canvas, const Rect& pane) {
-  ImGui::SetCursorScreenPos({pane.min.x + px(8), pane.max.y - ImGui::GetFrameHeight() - px(6)});
+  ImGui::SetCursorScreenPos({pane.min.x + px(6), pane.max.y + px(kBarPadding)});
   if (button(context, "−", {.tip = "Zoom out (or turn the wheel)"}))
     zoom_about(canvas, pane.size() * 0.5F, 0.8F);
   ImGui::SameLine(0, px(2));
@@ -124,6 +125,26 @@ void mark_hotspots_in_sight(const Context& context, const Canvas& canvas, const 
     const Rect area = view.to_screen(hotspot.area);
     if (pane.overlaps(area) && hotspot.path.empty()) context.mark(landmark_of(hotspot), area);
   }
+}
+
+void outline_matches(const Context& context, const Canvas& canvas, const Viewpoint& view) {
+  std::vector<const viz::Hotspot*> wholes;  // A card is outlined, but not its parts.
+  for (const viz::Hotspot& hotspot : canvas.picture.hotspots) {
+    if (!canvas.outlined.contains(hotspot.tensor.name)) continue;
+    const auto is_whole = [&](const viz::Hotspot* other) { return other->area.holds(hotspot.area.centre()); };
+    if (hotspot.axis.valid() || std::ranges::any_of(wholes, is_whole)) continue;
+    wholes.push_back(&hotspot);
+    const Rect area = view.to_screen(hotspot.area).grown(px(3));
+    ImGui::GetWindowDrawList()->AddRect(im(area.min), im(area.max), im(context.colours.text), px(5), 0,
+                                        px(1.5F));
+  }
+}
+
+void explain_place(const viz::Picture& picture, Point place, const viz::Hotspot* under) {
+  const auto word =
+      std::ranges::find_if(picture.terms, [&](const viz::TermPlace& each) { return each.area.holds(place); });
+  if (word != picture.terms.end()) return show_tip(std::string(explain(word->term)));
+  if (under != nullptr) show_tip(under->tip);
 }
 
 /// A bar at the right edge that shows which stretch of a tall picture is in sight, and drags it.
@@ -161,11 +182,14 @@ bool fit_if_resized(Canvas& canvas, Point room) {
 
 }  // namespace
 
-std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, float reserved,
-                                        const SightPainter& repaint) {
-  ImGui::BeginChild("canvas", {0, -reserved}, ImGuiChildFlags_None,
+bool Canvas::lettered() const { return zoom >= px(kSmallestLetteredZoom); }
+
+std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas,
+                                        const CanvasOptions& options) {
+  ImGui::BeginChild("canvas", {0, -options.reserved}, ImGuiChildFlags_None,
                     ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
-  const Point room{std::max(ImGui::GetWindowWidth(), 1.0F), std::max(ImGui::GetWindowHeight(), 1.0F)};
+  const Point room{std::max(ImGui::GetWindowWidth(), 1.0F),
+                   std::max(ImGui::GetWindowHeight() - ImGui::GetFrameHeight() - 2 * px(kBarPadding), 1.0F)};
   const Rect pane = Rect::at(point(ImGui::GetWindowPos()), room);
   const bool fitted = fit_if_resized(canvas, room);
   if (fitted && canvas.reveal_areas.empty()) canvas.reveal_areas = canvas.revealed;
@@ -182,19 +206,21 @@ std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, 
   steer(canvas, pane);
 
   const Viewpoint view{pane.min + canvas.pan, canvas.zoom};
-  if (repaint) {
+  if (options.repaint)
     canvas.picture =
-        repaint({view.to_picture(pane.min), view.to_picture(pane.max)}, canvas.zoom >= kSmallestLetteredZoom);
-  }
-  const viz::Hotspot* under = ImGui::IsItemHovered()
-                                  ? canvas.picture.hotspot_at(view.to_picture(point(ImGui::GetMousePos())))
-                                  : nullptr;
-  if (under != nullptr && !ImGui::IsItemActive()) show_tip(under->tip);
+        options.repaint({view.to_picture(pane.min), view.to_picture(pane.max)}, canvas.lettered());
+  const Point mouse = view.to_picture(point(ImGui::GetMousePos()));
+  const viz::Hotspot* under = ImGui::IsItemHovered() ? canvas.picture.hotspot_at(mouse) : nullptr;
+  if (ImGui::IsItemHovered() && !ImGui::IsItemActive()) explain_place(canvas.picture, mouse, under);
+  ImGui::PushClipRect(im(pane.min), im(pane.max), true);
   fill(pane, mix(context.colours.backdrop, context.colours.surface, 0.35F));
   paint(canvas.picture, view, context.theme);
+  outline_matches(context, canvas, view);
+  ImGui::PopClipRect();
   mark_hotspots_in_sight(context, canvas, view, pane);
   draw_scroll_bar(context, canvas, pane);
   draw_zoom_buttons(context, canvas, pane);
+  if (options.tools) options.tools();
   ImGui::EndChild();
   if (!clicked) return std::nullopt;
   return under != nullptr ? *under : viz::Hotspot{};

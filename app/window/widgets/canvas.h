@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "app/window/context.h"
@@ -28,16 +30,28 @@ struct Canvas {
   std::vector<Rect> reveal_areas;
   std::vector<Rect> revealed;  ///< The last of those, for when the picture is fitted anew.
   std::optional<Point> destination;
+
+  std::set<std::string> outlined;  ///< The names of the tensors that a search has found.
+
+  /// Whether text of the usual size can be made out.
+  [[nodiscard]] bool lettered() const;
 };
 
 /// Paints the part of a large picture that is in sight, with text or without.
 using SightPainter = std::function<viz::Picture(const Rect& sight, bool lettered)>;
 
-/// Fills the room that is left, but for `reserved` at the bottom. After a click, returns what was hit: an
-/// empty hotspot for the background. With `repaint`, only the size of `canvas.picture` needs setting
-/// beforehand.
-std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, float reserved = 0,
-                                        const SightPainter& repaint = {});
+struct CanvasOptions {
+  float reserved = 0;  ///< Room to leave at the bottom.
+
+  /// With this, only the size of `canvas.picture` needs setting beforehand.
+  SightPainter repaint;
+
+  /// Continues the line of buttons under the picture.
+  std::function<void()> tools;
+};
+
+/// Fills the room that is left. After a click, returns what was hit: an empty hotspot for the background.
+std::optional<viz::Hotspot> draw_canvas(const Context& context, Canvas& canvas, const CanvasOptions& options);
 
 /// Takes a picture of another size without fitting it anew. What lay at `before` lies at `after` in the new
 /// picture, and keeps its place on the screen.

@@ -22,7 +22,7 @@ class Painter {
   void operator()(const viz::Box& box) {
     const Rect area = view_.to_screen(box.area);
     if (!area.grown(2).overlaps(clip_)) return;
-    const float radius = box.radius * view_.zoom;
+    const float radius = box.radius * view_.zoom < 1.5F ? 0 : box.radius * view_.zoom;
     list_->AddRectFilled(im(area.min), im(area.max), im(box.fill), radius);
     if (!box.outline.colour.visible()) return;
     list_->PathRect(im(area.min), im(area.max), radius);
@@ -36,7 +36,8 @@ class Painter {
     for (size_t i = 1; i + 2 < at.size(); i += 3) {
       if (at[i - 1] == at[i + 2]) continue;  // It would have no direction, and pinch the line.
       const Point span = (at[i + 2] - at[i - 1]) * view_.zoom;
-      const int pieces = std::clamp(int(std::hypot(span.x, span.y) / 16), 12, 96);
+      const float reach = std::hypot(span.x, span.y);
+      const int pieces = reach < 8 ? 2 : std::clamp(int(reach / 16), 12, 96);
       list_->PathBezierCubicCurveTo(screen(at[i]), screen(at[i + 1]), screen(at[i + 2]), pieces);
     }
     stroke_path(curve.stroke, false);

@@ -1,13 +1,15 @@
 if(TARGET fusestep_window)
   find_package(PNG REQUIRED)
-  fusestep_test(window SOURCES inputs_test.cpp program_test.cpp segments_test.cpp widgets_test.cpp
+  fusestep_test(window SOURCES inputs_test.cpp program_test.cpp segments_test.cpp shell_test.cpp stepping_test.cpp widgets_test.cpp
                 USES fusestep_window PNG::PNG)
-  set_source_files_properties(program_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
+  get_target_property(sources test_window SOURCES)
+  set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
   add_dependencies(test_window fusestep)
 
   find_package(benchmark REQUIRED)
   add_executable(fusestep_window_benchmarks window_benchmark.cpp)
   target_link_libraries(fusestep_window_benchmarks PRIVATE fusestep_window benchmark::benchmark)
+  set_source_files_properties(window_benchmark.cpp PROPERTIES
+    COMPILE_DEFINITIONS FUSESTEP_SAMPLES="${PROJECT_SOURCE_DIR}/samples")
   target_precompile_headers(fusestep_window_benchmarks REUSE_FROM fusestep_support)
 endif()
