@@ -20,12 +20,16 @@ constexpr size_t kCommentColumn = 64;
 
 class CudaWriter {
  public:
-  explicit CudaWriter(const Kernel& kernel) : kernel_(kernel), graph_(kernel.graph), values_(kernel) {}
+  CudaWriter(const Kernel& kernel, SpanRecorder* spans)
+      : kernel_(kernel), graph_(kernel.graph), values_(kernel), spans_(spans) {
+    indices_.record_in(spans);
+  }
 
   CudaSource write() {
     signature();
     ++depth_;
     shared_arrays();
+    if (spans_ != nullptr) spans_->turn_to({.body = kernel_.body});
     scope(kernel_.body);
     --depth_;
     line("}");
@@ -40,6 +44,7 @@ class CudaWriter {
  private:
   void line(const std::string& code, TensorId tensor = {}, const std::string& comment = {}) {
     std::string text = std::string(static_cast<size_t>(2 * depth_), ' ') + code;
+    if (spans_ != nullptr) text = spans_->end_line(text, tensor);
     if (!comment.empty()) text = fmt::format("{:<{}}  // {}", text, kCommentColumn, comment);
     source_.text += text + '\n';
     source_.origins.push_back(tensor.valid() ? graph_[tensor].origin : TensorId{});
@@ -127,6 +132,7 @@ class CudaWriter {
   }
 
   void statement(const Statement& statement) {
+    if (spans_ != nullptr) spans_->turn_to(statement);
     const TensorId tensor = statement.target.tensor;
     switch (statement.kind) {
       case Kind::Loop: return loop(statement);
@@ -213,6 +219,7 @@ class CudaWriter {
   const Graph& graph_;
   ValuePrinter values_;
   IndexPrinter& indices_ = values_.indices();
+  SpanRecorder* spans_;
   TeamMemory memory_;
   std::set<TensorId> undeclared_;
   CudaSource source_;
@@ -221,6 +228,12 @@ class CudaWriter {
 
 }  // namespace
 
-CudaSource generate_cuda(const Kernel& kernel) { return CudaWriter(kernel).write(); }
+CudaSource generate_cuda(const Kernel& kernel) { return CudaWriter(kernel, nullptr).write(); }
+
+AnnotatedCode annotated_cuda(const Kernel& kernel) {
+  SpanRecorder spans(kernel);
+  CudaSource source = CudaWriter(kernel, &spans).write();
+  return spans.finish(std::move(source.text), source.kernel_line - 1);
+}
 
 }  // namespace fusestep

@@ -94,10 +94,15 @@ std::vector<std::string> IndexPrinter::enter(const std::vector<Statement>& body,
   for (const Index& part : parts) {
     if (!is_fixed(part) || name_of(part) != nullptr) continue;
     const std::string name = name_for(part);
-    lines.push_back(fmt::format("const index_t {} = {};", name, definition(part)));
+    lines.push_back(fmt::format("const index_t {} = {};", marked(part, name, true),
+                                marked(part, definition(part), true)));
     scopes_.back().defined.emplace_back(part, name);
   }
   return lines;
+}
+
+std::string IndexPrinter::marked(const Index& index, const std::string& text, bool is_part) {
+  return spans_ != nullptr ? spans_->mark(index, text, is_part) : text;
 }
 
 std::string IndexPrinter::operand(const Index& index) {
@@ -115,13 +120,12 @@ std::string IndexPrinter::definition(const Index& part) {
 std::string IndexPrinter::text(AtomId id) {
   const Atom& atom = atoms_[id];
   if (atom.kind == Kind::Parameter) return parameters_.at(atom.value);
-  if (atom.kind != Kind::Launch) return name_for(alone(id));
+  if (atom.kind != Kind::Launch) return marked(alone(id), name_for(alone(id)), true);
   // The built-ins are unsigned and 32 bits wide, which is wrong for a difference and for a large product.
   const bool may_be_negative = std::ranges::any_of(
       kernel_.graph.transforms, [](const Transform& each) { return each.kind == TransformKind::Resize; });
-  const std::string_view name = fusestep::name_of(atom.launch);
-  return kernel_.index_type == DataType::Int || may_be_negative ? fmt::format("index_t({})", name)
-                                                                : std::string(name);
+  const std::string name = marked(alone(id), std::string(fusestep::name_of(atom.launch)), true);
+  return kernel_.index_type == DataType::Int || may_be_negative ? fmt::format("index_t({})", name) : name;
 }
 
 std::string IndexPrinter::text(const Index& index) {
@@ -138,7 +142,7 @@ std::string IndexPrinter::text(const Index& index) {
       if (!is_sum(part) || last == rest.terms.end()) continue;
       const std::int64_t times = last->coefficient / part.terms.back().coefficient;
       if (times == 0 || !std::ranges::includes(rest.terms, (part * times).terms)) continue;
-      summands.push_back({AtomId{}, times, {name}});
+      summands.push_back({AtomId{}, times, {marked(part, name, true)}});
       rest = rest - part * times;
     }
   }
@@ -161,7 +165,7 @@ std::string IndexPrinter::text(const Index& index) {
         summand.coefficient < 0 ? (spelled.empty() ? "-" : " - ") : (spelled.empty() ? "" : " + ");
     spelled += fmt::format("{}{}", sign, fmt::join(summand.factors, " * "));
   }
-  return spelled.empty() ? "0" : spelled;
+  return spelled.empty() ? "0" : marked(index, spelled, false);
 }
 
 std::string IndexPrinter::text(const std::vector<Condition>& conditions) {
@@ -170,6 +174,7 @@ std::string IndexPrinter::text(const std::vector<Condition>& conditions) {
   for (const Condition& each : conditions) {
     tests.push_back(fmt::format("{} {} {}", text(each.left),
                                 kRelations.at(static_cast<size_t>(each.relation)), text(each.right)));
+    if (spans_ != nullptr) tests.back() = spans_->mark(each, tests.back());
   }
   return fmt::format("{}", fmt::join(tests, " && "));
 }

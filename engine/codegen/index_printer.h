@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/codegen/span_recorder.h"
 #include "engine/ir/naming.h"
 #include "engine/lower/kernel.h"
 
@@ -18,6 +19,9 @@ class IndexPrinter {
   IndexPrinter(const Kernel& kernel, Names& names) : kernel_(kernel), atoms_(kernel.atoms), names_(names) {}
 
   void name_parameter(const Scalar& value, std::string name) { parameters_[value] = std::move(name); }
+
+  /// From now on every text has the recorder's marks in it. Null is no recorder.
+  void record_in(SpanRecorder* spans) { spans_ = spans; }
 
   /// Starts the kernel's body, or a loop's. Returns the definitions that belong at its top.
   std::vector<std::string> enter(const std::vector<Statement>& body, AtomId variable = {});
@@ -37,6 +41,7 @@ class IndexPrinter {
   void collect(const Index& index, std::set<Index>& parts) const;
   [[nodiscard]] bool is_fixed(const Index& index) const;
   [[nodiscard]] const std::string* name_of(const Index& index) const;
+  std::string marked(const Index& index, const std::string& text, bool is_part);
   std::string operand(const Index& index);
   std::string definition(const Index& part);
   std::string name_for(const Index& part);
@@ -44,6 +49,7 @@ class IndexPrinter {
   const Kernel& kernel_;
   const Atoms& atoms_;
   Names& names_;
+  SpanRecorder* spans_ = nullptr;
   std::map<Scalar, std::string> parameters_;
   std::map<Index, std::string> given_names_;
   std::vector<Scope> scopes_;

@@ -10,8 +10,10 @@ namespace {
 
 class KernelPrinter {
  public:
-  explicit KernelPrinter(const Kernel& kernel)
-      : kernel_(kernel), graph_(kernel.graph), names_(kernel.graph), indices_(kernel, names_) {}
+  KernelPrinter(const Kernel& kernel, SpanRecorder* spans)
+      : kernel_(kernel), graph_(kernel.graph), names_(kernel.graph), indices_(kernel, names_), spans_(spans) {
+    indices_.record_in(spans);
+  }
 
   std::string print() {
     const LaunchPlan& launch = kernel_.launch;
@@ -21,20 +23,22 @@ class KernelPrinter {
       if (parameter.kind == KernelParameter::Kind::Value)
         indices_.name_parameter(parameter.value, parameter.name);
     }
-    text_ =
-        fmt::format("{}({})\n  grid [{}, {}, {}], block [{}], {} indices\n", launch.kernel_name,
-                    fmt::join(parameters, ", "), to_string(launch.grid[0]), to_string(launch.grid[1]),
-                    to_string(launch.grid[2]), fmt::join(launch.block, ", "), name_of(kernel_.index_type));
+    line(0, fmt::format("{}({})", launch.kernel_name, fmt::join(parameters, ", ")));
+    line(1, fmt::format("grid [{}, {}, {}], block [{}], {} indices", to_string(launch.grid[0]),
+                        to_string(launch.grid[1]), to_string(launch.grid[2]), fmt::join(launch.block, ", "),
+                        name_of(kernel_.index_type)));
     for (const auto& [tensor, buffer] : kernel_.buffers) {
-      if (graph_[tensor].memory != MemoryType::Local) line(1, allocation(tensor));
+      if (graph_[tensor].memory != MemoryType::Local) line(1, allocation(tensor), tensor);
     }
+    if (spans_ != nullptr) spans_->turn_to({.body = kernel_.body});
     scope(kernel_.body, {}, 1);
     return text_;
   }
 
  private:
-  void line(int depth, const std::string& text) {
-    text_ += std::string(static_cast<size_t>(2 * depth), ' ') + text + '\n';
+  void line(int depth, const std::string& text, TensorId tensor = {}) {
+    const std::string indented = std::string(static_cast<size_t>(2 * depth), ' ') + text;
+    text_ += (spans_ != nullptr ? spans_->end_line(indented, tensor) : indented) + '\n';
   }
 
   void scope(const std::vector<Statement>& body, AtomId variable, int depth) {
@@ -77,6 +81,7 @@ class KernelPrinter {
 
   void statement(const Statement& statement, int depth) {
     using enum Statement::Kind;
+    if (spans_ != nullptr) spans_->turn_to(statement);
     if (statement.kind == Loop) {
       line(depth, fmt::format("{} {} < {}:", statement.unroll ? "unrolled" : "for",
                               indices_.text(statement.variable), indices_.text(statement.extent)));
@@ -86,25 +91,28 @@ class KernelPrinter {
       line(depth, fmt::format("if {}:", indices_.text(statement.conditions)));
       return scope(statement.body, {}, depth + 1);
     }
+    line(depth, action(statement), statement.target.tensor);
+  }
+
+  std::string action(const Statement& statement) {
+    using enum Statement::Kind;
     const std::string target = element(statement.target);
     const std::string& op = graph_[statement.target.tensor].op.label;
     switch (statement.kind) {
-      case Allocate: return line(depth, allocation(statement.target.tensor));
+      case Allocate: return allocation(statement.target.tensor);
       case VectorCopy:
-        return line(depth, fmt::format("{} = vector of {} from {}", target, indices_.text(statement.extent),
-                                       operands(statement)));
-      case Initialize: return line(depth, fmt::format("{} = identity of {}", target, op));
-      case Accumulate:
-        return line(depth, fmt::format("{0} = {1}({0}, {2})", target, op, operands(statement)));
+        return fmt::format("{} = vector of {} from {}", target, indices_.text(statement.extent),
+                           operands(statement));
+      case Initialize: return fmt::format("{} = identity of {}", target, op);
+      case Accumulate: return fmt::format("{0} = {1}({0}, {2})", target, op, operands(statement));
       case BlockReduce:
-      case GridReduce: return line(depth, reduction(statement));
+      case GridReduce: return reduction(statement);
       case Row:
-        return line(depth,
-                    fmt::format("{} = {}({}) for all {} < {}, by {} threads", target, op, operands(statement),
-                                indices_.text(statement.variable), indices_.text(statement.extent),
-                                indices_.text(statement.threads.size)));
-      case Barrier: return line(depth, "barrier for " + graph_[statement.target.tensor].name);
-      default: return line(depth, fmt::format("{} = {}({})", target, op, operands(statement)));
+        return fmt::format("{} = {}({}) for all {} < {}, by {} threads", target, op, operands(statement),
+                           indices_.text(statement.variable), indices_.text(statement.extent),
+                           indices_.text(statement.threads.size));
+      case Barrier: return "barrier for " + graph_[statement.target.tensor].name;
+      default: return fmt::format("{} = {}({})", target, op, operands(statement));
     }
   }
 
@@ -112,11 +120,17 @@ class KernelPrinter {
   const Graph& graph_;
   Names names_;
   IndexPrinter indices_;
+  SpanRecorder* spans_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string to_string(const Kernel& kernel) { return KernelPrinter(kernel).print(); }
+std::string to_string(const Kernel& kernel) { return KernelPrinter(kernel, nullptr).print(); }
+
+AnnotatedCode annotated_loops(const Kernel& kernel) {
+  SpanRecorder spans(kernel);
+  return spans.finish(KernelPrinter(kernel, &spans).print(), 0);
+}
 
 }  // namespace fusestep

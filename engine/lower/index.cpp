@@ -141,14 +141,21 @@ Index IndexAlgebra::launch_index(ParallelType type, const Index& extent) {
                                .range = {0, std::max(range(extent).high - 1, 0.0)}});
 }
 
-void IndexAlgebra::suggest_name(const Index& index, const std::string& name) {
+void IndexAlgebra::suggest_name(const Index& index, AxisId axis, const std::string& name) {
   atoms_.names.try_emplace(index, name);
+  atoms_.axes.try_emplace(index, axis);
   Index first_lane = index;
   std::erase_if(first_lane.terms, [&](const Term& term) {
     return term.atoms.size() == 1 && atoms_[term.atoms[0]].kind == Atom::Kind::Loop &&
            range(Index(term)).high < static_cast<double>(vector_width_);
   });
   atoms_.names.try_emplace(first_lane, name + "_first");
+  atoms_.axes.try_emplace(first_lane, axis);
+}
+
+std::optional<Condition> IndexAlgebra::needed(std::optional<Condition> condition, const Need& need) {
+  if (condition) atoms_.needs[*condition].push_back(need);
+  return condition;
 }
 
 Interval IndexAlgebra::range(const Index& index) const {

@@ -65,10 +65,20 @@ struct Condition {
   friend auto operator<=>(const Condition&, const Condition&) = default;
 };
 
+/// Why a tensor has a condition on one of its axes: a split that may not divide it, a resize that passes its
+/// ends or, with no transform, a launch that is longer than it.
+struct Need {
+  TensorId tensor;
+  AxisId axis;
+  TransformId transform;
+};
+
 /// The atoms of one kernel's indices.
 struct Atoms {
   IdVector<AtomId, Atom> all;
   std::map<Index, std::string> names;  ///< The axis that an index was first computed for.
+  std::map<Index, AxisId> axes;        ///< The same, by id.
+  std::map<Condition, std::vector<Need>> needs;
 
   const Atom& operator[](AtomId id) const { return all[id]; }
   [[nodiscard]] bool depends_on(const Index& index, AtomId atom) const;
@@ -115,7 +125,10 @@ class IndexAlgebra {
   [[nodiscard]] std::int64_t evaluate(const Index& index, const Variables& value_of) const;
 
   /// The first suggestion stays. The index of a vector's first lane is named after that of any lane.
-  void suggest_name(const Index& index, const std::string& name);
+  void suggest_name(const Index& index, AxisId axis, const std::string& name);
+
+  /// Notes why there is this condition, if there is one, and returns it.
+  std::optional<Condition> needed(std::optional<Condition> condition, const Need& need);
   [[nodiscard]] const Atoms& atoms() const { return atoms_; }
 
  private:

@@ -31,8 +31,10 @@ Position Indexer::locate(TensorId tensor, const std::vector<Index>& loops) {
     const LoopAxis loop = graph_[tensor].loop[depth];
     inside_reduction |= graph_[loop.axis].is_reduction();
     position.indices[loop.axis] = loops[depth];
-    if (model_.is_parallel(loop))
-      add_bound(position, graph_[loop.axis], algebra_.less(loops[depth], extent(loop.axis)));
+    if (model_.is_parallel(loop)) {
+      add_bound(position, graph_[loop.axis],
+                algebra_.needed(algebra_.less(loops[depth], extent(loop.axis)), {tensor, loop.axis}));
+    }
     if (graph_[loop.axis].is_broadcast() && !is_launch_index(loop.parallel)) {
       add_is_zero(position.first_repeat, loops[depth]);
       if (inside_reduction) add_is_zero(position.first_repeat_of_term, loops[depth]);
@@ -61,7 +63,7 @@ void Indexer::run_backward(TransformId id, Position& position) {
   for (int each = 0; each < length(inputs); ++each) {
     const AxisId axis = transform.inputs[each];
     position.indices[axis] = inputs[each];
-    if (!graph_[axis].is_broadcast()) algebra_.suggest_name(inputs[each], axis_name(graph_, axis));
+    if (!graph_[axis].is_broadcast()) algebra_.suggest_name(inputs[each], axis, axis_name(graph_, axis));
     if (!graph_[axis].is_broadcast() || extent(axis) == 1) continue;
     add_is_zero(position.first_repeat, inputs[each]);
     if (graph_[transform.outputs[0]].is_reduction()) add_is_zero(position.first_repeat_of_term, inputs[each]);
@@ -75,17 +77,20 @@ void Indexer::add_bounds(TensorId tensor, const std::vector<TransformId>& transf
     const Transform& transform = graph_[id];
     const AxisId input = transform.inputs[0];
     const Index& index = position.indices.at(input);
+    const Need need{tensor, input, id};
+    const auto before_end = [&] { return algebra_.needed(algebra_.less(index, extent(input)), need); };
     if (transform.kind == TransformKind::Resize) {
       if (contains(of_op, id) && graph_[tensor].op.kind == OpKind::Slice) continue;
       std::vector<Condition>& conditions = contains(of_op, id) ? position.inside_operand : position.bounds;
-      if (transform.left.integer().value_or(1) > 0) add(conditions, algebra_.not_negative(index));
-      if (transform.right.integer().value_or(1) > 0) add(conditions, algebra_.less(index, extent(input)));
+      if (transform.left.integer().value_or(1) > 0)
+        add(conditions, algebra_.needed(algebra_.not_negative(index), need));
+      if (transform.right.integer().value_or(1) > 0) add(conditions, before_end());
     } else if (transform.is_split()) {
       const auto factor = transform.factor.integer();
       const bool divides = (transform.divisible && model_.sharing.extent(input) == graph_[input].extent) ||
                            (factor && algebra_.is_multiple(extent(input), *factor));
       if (divides && !contains(implied, input)) continue;
-      if (!contains(implied, input)) add_bound(position, graph_[input], algebra_.less(index, extent(input)));
+      if (!contains(implied, input)) add_bound(position, graph_[input], before_end());
       implied.push_back(transform.outputs[0]);
     }
   }
