@@ -13,7 +13,15 @@ Error naming(const viz::InputForm& form, const Error& error) {
 
 }  // namespace
 
-InputEditor::InputEditor(SharedDocument opened) : opened_(std::move(opened)) {
+InputEditor::InputEditor(SharedDocument opened) { reopen(std::move(opened)); }
+
+void InputEditor::reopen(SharedDocument opened) {
+  if (busy()) compiling_.cancel();
+  opened_ = std::move(opened);
+  forms.clear();
+  call_ = 0;
+  problem_.reset();
+  wanted_.reset();
   try {
     forms = viz::forms_for(*opened_, 0);
   } catch (const Error& error) {
@@ -58,6 +66,7 @@ void InputEditor::read_forms() {
 }
 
 void InputEditor::poll(Jobs& jobs, ScheduleEditor& schedules) {
+  if (schedules.opened() != opened_) reopen(schedules.opened());
   if (const auto finished = compiling_.take()) {
     if (finished->error) {
       problem_ = finished->error;

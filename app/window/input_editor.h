@@ -45,6 +45,7 @@ class InputEditor {
   [[nodiscard]] const Reuse* reuse(const SharedDocument& document) const;
 
  private:
+  void reopen(SharedDocument opened);
   void read_forms();
   void compile(Jobs& jobs, const SharedDocument& shown);
 

@@ -5,6 +5,7 @@
 
 #include "engine/frontend/python/tokenizer.h"
 #include "engine/support/containers.h"
+#include "viz/text.h"
 
 namespace fusestep::window {
 namespace {
@@ -21,6 +22,14 @@ constexpr auto kCudaKeywords =
 constexpr auto kCudaTypes = std::to_array<std::string_view>({"auto", "bool", "char", "double", "float", "int",
                                                              "long", "short", "signed", "unsigned", "void",
                                                              "blockIdx", "threadIdx", "blockDim", "gridDim"});
+
+constexpr auto kIrKeywords = std::to_array<std::string_view>(
+    {"fusion",  "root", "logical", "loop",   "strides",  "unused", "guards",   "input",
+     "compute", "at",   "ex",      "over",   "allocate", "for",    "unrolled", "if",
+     "barrier", "grid", "block",   "vector", "of",       "from",   "identity"});
+constexpr auto kIrTypes = std::to_array<std::string_view>(
+    {"local", "shared", "global", "unroll", "unswitch", "vectorize", "Bool", "Int", "Int32", "Half",
+     "BFloat16", "Float", "Double", "blockIdx", "threadIdx"});
 
 /// The lines without tokens, and the offset of each in `text`.
 Listing split_lines(std::string_view text, std::vector<size_t>& starts) {
@@ -78,6 +87,45 @@ CodeLine::Token cuda_token(std::string_view line, size_t begin) {
   return is_word_byte(rest[0]) ? cuda_word(line, begin) : CodeLine::Token{begin, begin + 1, Ink::Plain};
 }
 
+CodeLine::Token ir_token(std::string_view line, size_t begin) {
+  if (line[begin] == '#') return {begin, line.size(), Ink::Comment};
+  if (!is_word_byte(line[begin])) return {begin, begin + 1, Ink::Plain};
+  CodeLine::Token token = cuda_word(line, begin);
+  const std::string_view word = line.substr(begin, token.end - begin);
+  if (token.ink == Ink::Number) return token;
+  token.ink = contains(kIrTypes, word)      ? Ink::Type
+              : contains(kIrKeywords, word) ? Ink::Keyword
+                                            : name_ink(line, token.end);
+  return token;
+}
+
+CodeLine::Token ptx_token(std::string_view line, size_t begin) {
+  const char first = line[begin];
+  if (line.substr(begin).starts_with(".loc ")) return {begin, line.size(), Ink::Comment};
+  if (!is_word_byte(first) && first != '%' && first != '$' && first != '.') return cuda_token(line, begin);
+  size_t end = begin + 1;
+  while (end < line.size() && (is_word_byte(line[end]) || (first == '%' && line[end] == '.'))) ++end;
+  if (first == '.')
+    return {begin, end, begin > 0 && is_word_byte(line[begin - 1]) ? Ink::Type : Ink::Keyword};
+  if (first == '$') return {begin, end, Ink::String};
+  if (std::isdigit(static_cast<unsigned char>(first)) != 0) return {begin, end, Ink::Number};
+  const size_t start = line.find_first_not_of(' ');
+  const bool is_opcode = begin == (line[start] == '@' ? line.find(' ', start) + 1 : start);
+  return {begin, end, is_opcode && first != '%' ? Ink::Call : Ink::Name};
+}
+
+Listing tokenized(std::string_view text, CodeLine::Token (*token_at)(std::string_view, size_t)) {
+  std::vector<size_t> starts;
+  Listing lines = split_lines(text, starts);
+  for (CodeLine& line : lines) {
+    for (size_t at = 0; (at = line.text.find_first_not_of(' ', at)) != std::string::npos;
+         at = line.tokens.back().end) {
+      line.tokens.push_back(token_at(line.text, at));
+    }
+  }
+  return lines;
+}
+
 bool ends_in_comment(const CodeLine& line) {
   return line.tokens.size() > 1 && line.tokens.back().ink == Ink::Comment;
 }
@@ -111,16 +159,23 @@ Listing python_listing(std::string_view text) {
   return lines;
 }
 
-Listing cuda_listing(std::string_view text) {
-  std::vector<size_t> starts;
-  Listing lines = split_lines(text, starts);
-  for (CodeLine& line : lines) {
-    for (size_t at = 0; (at = line.text.find_first_not_of(' ', at)) != std::string::npos;
-         at = line.tokens.back().end) {
-      line.tokens.push_back(cuda_token(line.text, at));
-    }
+Listing cuda_listing(std::string_view text) { return tokenized(text, cuda_token); }
+Listing ptx_listing(std::string_view text) { return tokenized(text, ptx_token); }
+Listing ir_listing(std::string_view text) { return tokenized(text, ir_token); }
+
+std::vector<CodeRange> find_all(const Listing& listing, std::string_view query) {
+  std::vector<CodeRange> found;
+  if (query.empty()) return found;
+  const bool minds_case =
+      std::ranges::any_of(query, [](unsigned char byte) { return std::isupper(byte) != 0; });
+  for (int line = 0; line < length(listing); ++line) {
+    std::string text = listing[line].text;
+    if (!minds_case)
+      std::ranges::transform(text, text.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    for (size_t at = text.find(query); at != std::string::npos; at = text.find(query, at + query.size()))
+      found.push_back({line + 1, at, at + query.size()});
   }
-  return lines;
+  return found;
 }
 
 Listing tighten_comments(Listing listing, int columns) {
@@ -148,6 +203,18 @@ std::vector<CodeRow> wrap_listing(const Listing& listing, int columns) {
       const size_t begin = rows.back().end;
       rows.push_back({line, begin, row_end(listing[line], begin, columns - hang), hang});
     }
+  }
+  return rows;
+}
+
+std::vector<CodeRow> with_remarks(std::vector<CodeRow> rows, const std::map<int, std::string>& remarks,
+                                  int columns) {
+  for (const auto& [line, remark] : remarks) {
+    auto place = std::ranges::upper_bound(rows, line - 1, {}, &CodeRow::line);
+    if (place == rows.begin()) continue;
+    const int above = (place - 1)->line;
+    for (std::string& piece : viz::wrap(viz::printable(remark), std::max(columns, 1)))
+      place = rows.insert(place, {.line = above, .remark = std::move(piece)}) + 1;
   }
   return rows;
 }

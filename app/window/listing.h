@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,9 +22,23 @@ struct CodeLine {
 
 using Listing = std::vector<CodeLine>;
 
-/// Neither fails, whatever the text holds.
+/// None of these fails, whatever the text holds.
 Listing python_listing(std::string_view text);
 Listing cuda_listing(std::string_view text);
+Listing ptx_listing(std::string_view text);
+Listing ir_listing(std::string_view text);
+
+/// Bytes `begin` to `end` of a line, which counts from 1.
+struct CodeRange {
+  int line = 0;
+  size_t begin = 0;
+  size_t end = 0;
+
+  friend bool operator==(CodeRange, CodeRange) = default;
+};
+
+/// Where `query` occurs, in order. Case matters only if it has a capital.
+std::vector<CodeRange> find_all(const Listing& listing, std::string_view query);
 
 /// Takes the padding from before the comment that ends a line, where the line is wider than `columns`.
 Listing tighten_comments(Listing listing, int columns);
@@ -34,9 +49,14 @@ struct CodeRow {
   size_t begin = 0;
   size_t end = 0;
   int indent = 0;
+  std::string remark;  ///< If there is one, the row shows it in place of any bytes.
 };
 
 /// Breaks lines that are wider than `columns`, before a comment or after a space, and indents the rest.
 std::vector<CodeRow> wrap_listing(const Listing& listing, int columns);
+
+/// Adds rows for these remarks under their lines, which count from 1.
+std::vector<CodeRow> with_remarks(std::vector<CodeRow> rows, const std::map<int, std::string>& remarks,
+                                  int columns);
 
 }  // namespace fusestep::window

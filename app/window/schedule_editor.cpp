@@ -54,10 +54,22 @@ std::string moves_text(const ScheduleCall& call) {
 
 }  // namespace
 
-ScheduleEditor::ScheduleEditor(SharedDocument opened) {
+ScheduleEditor::ScheduleEditor(SharedDocument opened) { reopen(std::move(opened)); }
+
+void ScheduleEditor::reopen(SharedDocument opened) {
+  if (busy()) compiling_.cancel();
+  forget_refusals();
+  opened_ = opened;
+  states_.clear();
+  now_ = 0;
   const auto& script = opened->compilation.script;
   std::vector<ScheduleCall> own = script ? script->schedule : std::vector<ScheduleCall>{};
   states_.push_back({std::move(own), std::move(opened)});
+}
+
+bool ScheduleEditor::has_edited_calls() const {
+  return !std::all_of(states_.begin() + 1, states_.begin() + 1 + std::ptrdiff_t(now_),
+                      [](const State& state) { return state.overrides_only; });
 }
 
 const Graph* ScheduleEditor::graph() const {

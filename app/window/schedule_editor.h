@@ -32,6 +32,15 @@ class ScheduleEditor {
   /// Takes a compilation of the same calls for other inputs. That is no edit, and cannot be undone.
   void rebind(SharedDocument compiled, SharedExecution inputs);
 
+  /// Starts over with the compilation of another text, and forgets all edits.
+  void reopen(SharedDocument opened);
+
+  /// What it was made or last reopened with.
+  [[nodiscard]] const SharedDocument& opened() const { return opened_; }
+
+  /// Whether the calls are other than the script's own.
+  [[nodiscard]] bool has_edited_calls() const;
+
   /// The whole fusion as the calls leave it. Null while the schedule is an automatic one.
   [[nodiscard]] const Graph* graph() const;
 
@@ -87,6 +96,7 @@ class ScheduleEditor {
   [[nodiscard]] bool is_worth_keeping(const Compilation& proposed) const;
   [[nodiscard]] std::string name_in_calls(TensorId id) const;
 
+  SharedDocument opened_;
   std::vector<State> states_;
   size_t now_ = 0;
   State proposed_;  // Without its document.

@@ -53,15 +53,31 @@ constexpr std::string_view kLanguageWords =
     "va_end va_start "
     "threadIdx blockIdx blockDim gridDim warpSize index_t shared_memory fold Word";
 
-/// Appends the files that `code` needs and that are not yet `included`, each after those that it needs
-/// itself.
-void append_helpers(std::string_view code, Words& included, std::string& text) {
-  const Words used = words_in(code);
+struct HelperFile {
+  std::string_view name;
+  std::string_view text;
+  Words defined;
+  Words used;
+};
+
+const std::vector<HelperFile>& helper_files() {
+  static const std::vector<HelperFile> files = [] {
+    std::vector<HelperFile> all;
+    for (const auto& [name, text] : kEmbeddedFiles)
+      all.push_back({name, text, defined_in(text), words_in(text)});
+    return all;
+  }();
+  return files;
+}
+
+/// Appends the files that define a `used` word and that are not yet `included`, each after those that it
+/// needs itself.
+void append_helpers(const Words& used, Words& included, std::string& text) {
   // Every narrow type defines to_float, so it tells nothing.
   const auto is_used = [&](std::string_view word) { return word != "to_float" && used.contains(word); };
-  for (const auto& [name, file] : kEmbeddedFiles) {
-    if (std::ranges::none_of(defined_in(file), is_used) || !included.insert(name).second) continue;
-    append_helpers(file, included, text);
+  for (const auto& [name, file, defined, its_words] : helper_files()) {
+    if (std::ranges::none_of(defined, is_used) || !included.insert(name).second) continue;
+    append_helpers(its_words, included, text);
     for (size_t start = 0; start < file.size();) {
       const size_t end = std::min(file.find('\n', start), file.size() - 1) + 1;
       if (!file.substr(start).starts_with("// clang-format")) text += file.substr(start, end - start);
@@ -76,7 +92,7 @@ void append_helpers(std::string_view code, Words& included, std::string& text) {
 std::string helpers_for(std::string_view code) {
   Words included;
   std::string text;
-  append_helpers(code, included, text);
+  append_helpers(words_in(code), included, text);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/data/files.h"
 #include "engine/ir/printer.h"
 #include "engine/nvrtc/line_info.h"
 #include "engine/nvrtc/nvrtc.h"
@@ -55,23 +56,34 @@ fd.execute([torch.randn(9, device='cuda')])
 )";
 }
 
-TEST(CodeSpans, LeaveTheTextAsItIsAndLieWithinTheirLines) {
-  for (const std::string& script :
-       {scripts::split_but_no_merge(), scripts::different_reductions(), padded_vector()}) {
-    for (const CompiledSegment& segment : compile(script).segments) {
+void expect_sound(const AnnotatedCode& code, const Graph& graph, const Bindings& bindings) {
+  const std::vector<std::string_view> lines = lines_of(code.text);
+  EXPECT_EQ(code.tensors.size(), lines.size());
+  for (const CodeSpan& span : code.spans) {
+    EXPECT_LT(span.begin, span.end);
+    EXPECT_LE(span.end, lines.at(span.line - 1).size());
+    EXPECT_THAT(span_summary(graph, bindings, span), HasSubstr(graph[span.tensor].name));
+  }
+}
+
+TEST(CodeSpans, LeaveTheTextOfEverySampleAsItIsAndLieWithinTheirLines) {
+  std::string rows = scripts::chain();
+  rows.replace(rows.find("mul(tv1, 1.5)"), 13, "argsort(fd.ops.cumsum(tv1, 2), 1)");
+  std::vector<std::string> texts = {rows};
+  for (const auto& file : std::filesystem::directory_iterator(FUSESTEP_SOURCE_DIR "/samples")) {
+    if (file.path().extension() == ".py") texts.push_back(read_file(file.path()));
+  }
+  for (const std::string& script : texts) {
+    const Compilation compilation = compile(script);
+    ASSERT_FALSE(compilation.error) << compilation.error->what();
+    for (const CompiledSegment& segment : compilation.segments) {
+      if (!segment.kernel) continue;
       const AnnotatedCode cuda = annotated_cuda(*segment.kernel);
       const AnnotatedCode loops = annotated_loops(*segment.kernel);
       EXPECT_EQ(cuda.text, segment.cuda.text);
       EXPECT_EQ(loops.text, kernel_text(segment));
-      for (const AnnotatedCode* code : {&cuda, &loops}) {
-        const std::vector<std::string_view> lines = lines_of(code->text);
-        EXPECT_EQ(code->tensors.size(), lines.size());
-        EXPECT_FALSE(code->spans.empty());
-        for (const CodeSpan& span : code->spans) {
-          EXPECT_LT(span.begin, span.end);
-          EXPECT_LE(span.end, lines.at(span.line - 1).size());
-        }
-      }
+      expect_sound(cuda, graph_of(*segment.kernel), compilation.bindings);
+      expect_sound(loops, graph_of(*segment.kernel), compilation.bindings);
     }
   }
 }

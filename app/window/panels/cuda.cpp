@@ -1,109 +1,231 @@
 #include "app/window/panels/cuda.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "app/window/panels/kernel_parts.h"
+#include "app/window/widgets/code_tools.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
+#include "viz/code_lines.h"
+#include "viz/segment_facts.h"
 
 namespace fusestep::window {
+
+struct CudaPanel::State {
+  SharedDocument document;  // With `segment`, whose kernel `code` is.
+  int segment = -1;
+  AnnotatedCode code;
+  CodeView view;
+  SelectionFollower follower;
+  int revision = -1;
+  int source_revision = -1;
+
+  std::string save_path;
+  std::string submitted;  // The text when the last run started.
+  bool was_running = false;
+  std::shared_ptr<const RunResult> result;
+};
+
+const CodeView& CudaPanel::code() const { return state->view; }
+
 namespace {
 
-/// A saved run may have run other code than the generated one, and then that is what must be shown.
-CudaSource source_of(const Document& document, int segment) {
-  const CudaSource& generated = document.compilation.segments[segment].cuda;
-  const auto saved = document.saved_kernels.find(segment);
-  if (saved == document.saved_kernels.end()) return generated;
-  return {saved->second.text, generated.kernel_line};
+using State = CudaPanel::State;
+
+/// Null unless the segment has an edit that runs.
+const KernelEdit* edit_of(const Session& session, int segment) {
+  const auto edit = session.source.kernel_edits().find(segment);
+  const bool fits = edit != session.source.kernel_edits().end() &&
+                    edit->second.original == own_kernel(*session.document, segment);
+  return fits ? &edit->second : nullptr;
 }
 
-void open_segment(CudaPanel& panel, const SharedDocument& document, int segment) {
-  if (panel.document == document && panel.segment == segment) return;
-  panel.document = document;
-  panel.segment = segment;
-  panel.source = source_of(*document, segment);
-  panel.code.show(cuda_listing(panel.source.text));
-  panel.code.top_line = panel.source.kernel_line;
+void read_kernel(const Session& session, State& panel) {
+  const int segment = shown_segment(session);
+  const bool is_other = is_news(panel.segment, segment) || panel.code.text.empty();
+  panel.document = session.document;
+  panel.source_revision = session.source.revision();
+  panel.code = annotated_running_cuda(session, segment);
+  if (!is_other) return panel.view.follow(panel.code.text);
+  panel.view.show(panel.code.text);
+  panel.view.top_line = session.compilation().segments[segment].cuda.kernel_line;
+  panel.follower.forget();
+  panel.submitted.clear();
+  panel.save_path.clear();
 }
 
-void light_lines(const Context& context, CudaPanel& panel) {
+/// What the last run has to say about lines of this kernel.
+std::map<int, std::string> run_errors(const Session& session, const State& panel) {
+  std::map<int, std::string> errors;
+  const auto& [result, error] = session.runner.last();
+  const KernelEdit* edit = edit_of(session, panel.segment);
+  if (error && edit != nullptr && error->file == edit->path && error->position.known()) {
+    const viz::LineMap since(panel.submitted.empty() ? edit->text : panel.submitted, edit->text);
+    errors[since.nearest(error->position.line)] = error_remark(*error);
+  }
+  if (!result || result->findings.empty()) return errors;
+  const auto replaced = result->replaced.find(panel.segment);
+  const viz::LineMap since(replaced != result->replaced.end() ? replaced->second.text
+                                                              : own_kernel(*session.document, panel.segment),
+                           panel.code.text);
+  for (const auto& [segment, finding] : result->findings) {
+    if (segment != panel.segment || finding.line == 0) continue;
+    errors.try_emplace(since.nearest(finding.line),
+                       fmt::format("✗ {}: {} (block {}; thread {})", finding.kind, finding.message,
+                                   fmt::join(finding.block, ", "), fmt::join(finding.thread, ", ")));
+  }
+  return errors;
+}
+
+void follow_session(const Context& context, State& panel) {
   const Session& session = context.session;
-  const TensorId stepped = main_subject(session).origin;
-  const std::vector<TensorId>& origins = panel.source.origins;
-  CodeView& code = panel.code;
-  code.lit.clear();
-  code.lit_name = session.selection.tensor.name;
-  for (int line = length(origins); line > 0; --line) {
-    const TensorId origin = origins[line - 1];
-    if (!origin.valid()) continue;
-    if (origin == stepped) code.lit[line] = context.colours.step;
-    if (origin == session.selection.tensor.origin) code.lit[line] = context.colours.selection;
-    if (origin == session.attention.origin) code.reveal_line = line;
+  CodeView& view = panel.view;
+  const bool has_new_text = panel.document != session.document || panel.segment != shown_segment(session) ||
+                            panel.source_revision != session.source.revision();
+  if (has_new_text) read_kernel(session, panel);
+  view.editable =
+      edit_of(session, panel.segment) != nullptr || !session.source.kernel_edits().contains(panel.segment);
+  if (view.editing && !view.editable) view.set_editing(false);
+
+  if (is_news(panel.revision, session.revision) || has_new_text) {
+    const int best = light_code(context, view, panel.code, kernel_graph(session, panel.segment));
+    const CodePlace place = session.selection.code;
+    view.pick_line(place.segment == panel.segment ? place.cuda_line : 0);
+    if (view.picked_line > 0) view.lit[view.picked_line] = context.colours.selection;
+    if (panel.follower.should_scroll(session))
+      view.reveal_line = view.picked_line > 0 ? view.picked_line : best;
   }
+
+  const bool run_moved_on = is_news(panel.was_running, session.runner.busy());
+  if (run_moved_on && panel.was_running) panel.submitted = panel.code.text;
+  const bool has_new_result = is_news(panel.result, session.runner.last().value) || run_moved_on;
+  if (has_new_result || has_new_text) view.mark_errors(run_errors(session, panel));
+  if (has_new_result && !view.errors.empty()) view.reveal_line = view.errors.begin()->first;
 }
 
-void draw_toolbar(const Context& context, CudaPanel& panel) {
-  const Compilation& compilation = context.session.compilation();
-  const auto title = [&](int segment) {
-    return fmt::format("Segment {}: {}", segment, compilation.segmentation->segments.at(segment).scheduler);
-  };
-  menu(context, "segment", title(panel.segment), [&] {
-    for (int segment = 0; segment < length(compilation.segments); ++segment) {
-      if (!menu_item(context, title(segment), segment == panel.segment)) continue;
-      open_segment(panel, panel.document, segment);
-      light_lines(context, panel);
-    }
-  });
-  const CompiledSegment& segment = compilation.segments[panel.segment];
-  if (panel.source.text.empty()) return;
-  if (next_button(context, "Copy", {.tip = "Copy the whole file, device helpers included"})) {
-    ImGui::SetClipboardText(panel.source.text.c_str());
+void run_kernel(Session& session, State& panel) {
+  if (session.runner.busy()) return;
+  start_run(session);
+  panel.submitted = panel.code.text;
+  panel.was_running = session.runner.busy();
+}
+
+/// How the edit fared, as long as the last run is about the text as it is.
+void draw_outcome(const Context& context, const State& panel, const KernelEdit& edit) {
+  const auto& [result, error] = context.session.runner.last();
+  if (context.session.runner.busy()) return paragraph(context.colours.muted, "Running…");
+  if (error) {
+    const bool is_here = error->file == edit.path && error->position.known();
+    return paragraph(context.colours.bad, is_here ? "✗ It does not compile." : error_remark(*error));
   }
-  const std::string shape = viz::launch_text(segment.launch, compilation.bindings);
+  if (result && result->replaced.contains(panel.segment) &&
+      result->replaced.at(panel.segment).text == edit.text) {
+    paragraph(result->ok ? context.colours.good : context.colours.bad, result->verdict);
+    return context.mark_last_item(result->ok ? "passed" : "failed");
+  }
+  paragraph(context.colours.step, "Edited: this runs in place of fusestep's kernel.");
+}
+
+void draw_run_button(const Context& context, State& panel) {
+  Session& session = context.session;
+  if (button(context, "Run",
+             {.tip = "Run the fusion with this kernel (Ctrl+Enter)",
+              .enabled = !session.runner.busy(),
+              .tint = context.colours.good}))
+    run_kernel(session, panel);
+}
+
+void draw_edit_tools(const Context& context, State& panel, const KernelEdit& edit) {
+  Session& session = context.session;
+  draw_run_button(context, panel);
+  if (panel.save_path.empty() && !ImGui::IsAnyItemActive()) panel.save_path = edit.path;
+  draw_save_menu(context, panel.save_path,
+                 [&] { return session.source.save_kernel(panel.segment, panel.save_path); });
+  const bool reverts = next_button(
+      context, "Revert", {.tip = "Go back to the kernel as it was. Ctrl+Z while editing undoes that"});
+  if (edit.text == edit.saved) {
+    continue_line(width_of("saved"));
+    caption(context.colours.muted, "saved");
+    tip(edit.path);
+  }
+  draw_outcome(context, panel, edit);
+  if (reverts) session.source.revert_kernel(panel.segment);
+}
+
+/// An edit of a kernel that a later compilation has changed is kept until the user decides.
+void draw_stale_edit(const Context& context) {
+  SourceEditor& source = context.session.source;
+  const auto stale = std::ranges::find_if(source.kernel_edits(), [&](const auto& entry) {
+    return edit_of(context.session, entry.first) == nullptr;
+  });
+  if (stale == source.kernel_edits().end()) return;
+  const auto [segment, edit] = *stale;
+  paragraph(context.colours.step,
+            fmt::format("Segment {}'s kernel has changed since you edited it, so your edit does not run.",
+                        segment));
+  const bool has_kernel = !own_kernel(*context.session.document, segment).empty();
+  if (button(context, "Use it anyway",
+             {.tip = "Its name, parameters and launch shape must still fit", .enabled = has_kernel}))
+    source.edit_kernel(segment, edit.text);
+  if (next_button(context, "Copy it")) ImGui::SetClipboardText(edit.text.c_str());
+  if (next_button(context, "Discard it")) source.revert_kernel(segment);
+}
+
+/// Only if there is room after the last button.
+void draw_launch_shape(const Context& context, int segment) {
+  const Compilation& compilation = context.session.compilation();
+  const std::string shape = viz::launch_text(compilation.segments[segment].launch, compilation.bindings);
   const Point after{ImGui::GetItemRectMax().x + px(8),
                     ImGui::GetItemRectMin().y + ImGui::GetStyle().FramePadding.y};
   const bool fits = after.x + width_of(shape) < ImGui::GetWindowPos().x + ImGui::GetWindowWidth();
-  if (fits) put_text(after, context.colours.muted, shape);
-  if (panel.document->saved_kernels.contains(panel.segment)) {
+  if (fits && !ImGui::IsPopupOpen("Copy")) put_text(after, context.colours.muted, shape);
+}
+
+void draw_toolbar(const Context& context, State& panel) {
+  draw_segment_menu(context);
+  if (!own_kernel(*panel.document, panel.segment).empty()) {
+    continue_line(button_width("Edit"));
+    draw_edit_switch(context, panel.view);
+    draw_find_and_copy(context, panel.view);
+    draw_launch_shape(context, panel.segment);
+  }
+  if (const KernelEdit* edit = edit_of(context.session, panel.segment)) {
+    draw_edit_tools(context, panel, *edit);
+  } else if (panel.view.editing) {
+    // The first key must not move the text.
+    draw_run_button(context, panel);
+    paragraph(context.colours.muted, "Your edits will run in place of this kernel.");
+  } else if (panel.document->saved_kernels.contains(panel.segment)) {
     paragraph(context.colours.step, "The saved run ran this code in place of fusestep's.");
   }
-}
-
-void draw_absence(const Context& context, bool is_view = false) {
-  if (is_view)
-    return paragraph(context.colours.muted,
-                     "A view has no kernel: it only gives other strides to what is in memory.");
-  const auto& error = context.session.compilation().error;
-  if (error) return notice(context, "There is no kernel", *error);
-  paragraph(context.colours.muted, "Nothing is left for a kernel to compute here.");
-}
-
-viz::TensorRef tensor_at(const Session& session, const CudaPanel& panel, const CodeClick& click) {
-  const Graph& graph = session.compilation().segments[panel.segment].schedule.graph();
-  const TensorId named = viz::tensor_named(graph, click.name);
-  if (named.valid()) return viz::ref_of(graph, named);
-  const std::vector<TensorId>& origins = panel.source.origins;
-  if (click.line > length(origins) || !origins[click.line - 1].valid()) return {};
-  return viz::ref_of(session.compilation().script->graph, origins[click.line - 1]);
+  draw_stale_edit(context);
 }
 
 }  // namespace
 
 void draw_cuda(const Context& context, CudaPanel& panel) {
   Session& session = context.session;
-  if (session.compilation().segments.empty()) return padded([&] { draw_absence(context); });
-  if (is_news(panel.revision, session.revision)) {
-    open_segment(panel, session.document, std::max(session.moment.segment, 0));
-    light_lines(context, panel);
+  if (!panel.state) panel.state = std::make_shared<State>();
+  State& state = *panel.state;
+  if (session.compilation().segments.empty()) {
+    if (!session.source.kernel_edits().empty()) padded([&] { draw_stale_edit(context); });
+    return draw_absence(context);
   }
-  padded([&] { draw_toolbar(context, panel); });
-  const bool is_view = !session.compilation().segmentation->segments.at(panel.segment).has_kernel();
-  if (panel.source.text.empty()) return padded([&] { draw_absence(context, is_view); }, true);
-  const auto click = draw_code(context, panel.code);
-  if (!click) return;
-  select(session, tensor_at(session, panel, *click));
-  panel.revision = session.revision;
-  light_lines(context, panel);
-  panel.code.reveal_line = 0;  // The text stays under the mouse.
+  follow_session(context, state);
+  padded([&] { draw_toolbar(context, state); });
+  if (own_kernel(*session.document, state.segment).empty()) return draw_absence(context);
+
+  const CodeEvents events = draw_code(context, state.view);
+  const Graph& graph = kernel_graph(session, state.segment);
+  explain_hover(context, state.view, state.code, graph, events.hover);
+  if (events.edited) session.source.edit_kernel(state.segment, state.view.buffer.text());
+  if (events.submitted) run_kernel(session, state);
+  if (const auto& click = events.click) {
+    select_picked(session, {state.segment, click->line},
+                  viz::pick(state.code, graph, click->line, click->byte, click->name));
+    state.follower.stay(session);
+  }
 }
 
 }  // namespace fusestep::window

@@ -1,16 +1,20 @@
 #pragma once
 
+#include <memory>
+
 #include "app/window/context.h"
-#include "app/window/widgets/code_view.h"
 
 namespace fusestep::window {
 
+struct CodeView;
+
+/// One segment's kernel, to read and to edit.
 struct CudaPanel {
-  SharedDocument document;  ///< With `segment`, whose `source` it is.
-  int segment = -1;
-  CudaSource source;
-  CodeView code;
-  int revision = -1;
+  struct State;
+  std::shared_ptr<State> state;  ///< Made by the first drawing.
+
+  /// The text as it was last drawn.
+  [[nodiscard]] const CodeView& code() const;
 };
 void draw_cuda(const Context& context, CudaPanel& panel);
 

@@ -2,114 +2,156 @@
 
 #include <cmath>
 
+#include "app/window/widgets/code_input.h"
+#include "app/window/widgets/code_rows.h"
+#include "app/window/widgets/code_tools.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
-#include "viz/text.h"
+#include "viz/code_lines.h"
 
 namespace fusestep::window {
 namespace {
 
-struct Grid {
-  float character = 0;  ///< The width of one.
-  float row = 0;
-  float gutter = 0;
-};
-
-Colour colour_of(Ink ink, const viz::Palette& colours) {
-  switch (ink) {
-    case Ink::Name: return colours.text;
-    case Ink::Call: return mix(colours.selection, colours.text, 0.25F);
-    case Ink::Keyword: return colours.block;
-    case Ink::Type: return colours.broadcast;
-    case Ink::Number: return colours.reduction;
-    case Ink::String: return colours.thread;
-    case Ink::Comment: return mix(colours.faint, colours.muted, 0.35F);
-    case Ink::Invalid: return colours.bad;
-    case Ink::Plain: break;
-  }
-  return colours.muted;
+void measure(CodeView& view, float width) {
+  CodeGrid& grid = view.grid;
+  grid.character = width_of(std::string(100, '0')) / 100;
+  grid.row = std::round(ImGui::GetFontSize() + px(2));
+  grid.gutter = std::round(float(std::to_string(view.listing.size()).size()) * grid.character + px(18));
+  if (!is_news(view.columns, std::max(1, int((width - grid.gutter) / grid.character)))) return;
+  if (view.top_line == 0) view.top_line = view.first_visible_line();
+  view.refit();
 }
 
-int first_row_of(const CodeView& view, int line) {
-  return static_cast<int>(std::ranges::lower_bound(view.rows, line - 1, {}, &CodeRow::line) -
-                          view.rows.begin());
-}
-
-void scroll_as_asked(CodeView& view, const Grid& grid) {
+void scroll_as_asked(CodeView& view) {
   if (view.top_line > 0) {
-    ImGui::SetScrollY(float(first_row_of(view, std::exchange(view.top_line, 0))) * grid.row);
+    ImGui::SetScrollY(float(view.row_of({std::exchange(view.top_line, 0)})) * view.grid.row);
   } else if (view.reveal_line > 0) {
-    scroll_to_row(first_row_of(view, std::exchange(view.reveal_line, 0)), grid.row);
+    // What is written under a line must come into sight with it.
+    const int line = std::exchange(view.reveal_line, 0);
+    const int row = view.row_of({line});
+    const int below =
+        view.errors.contains(line) ? std::min(view.row_of({line + 1}) - row, view.grid.page / 3) : 0;
+    scroll_to_row(row + below, view.grid.row);
+  } else if (std::exchange(view.reveals_caret, false)) {
+    scroll_to_row(view.row_of(view.buffer.caret()), view.grid.row, true);
   }
-}
-
-/// Draws one row into `area`, and returns the name that the mouse is over.
-std::string draw_row(const Context& context, const CodeView& view, const CodeRow& row, const Rect& area,
-                     const Grid& grid) {
-  const auto lit = view.lit.find(row.line + 1);
-  if (lit != view.lit.end()) {
-    fill(area, lit->second.faded(0.16F));
-    fill({area.min, {area.min.x + px(3), area.max.y}}, lit->second);
-  }
-  const float y = area.min.y + (grid.row - ImGui::GetFontSize()) / 2;
-  if (row.begin == 0) {
-    const std::string number = std::to_string(row.line + 1);
-    put_text({area.min.x + grid.gutter - px(10) - width_of(number), y},
-             lit != view.lit.end() ? lit->second : context.colours.faint, number);
-    context.mark("line " + number, Rect::at(area.min, {grid.gutter, grid.row}));
-  }
-
-  std::string hovered;
-  const std::string_view text = view.fitted[row.line].text;
-  for (const CodeLine::Token& token : view.fitted[row.line].tokens) {
-    const size_t begin = std::max(token.begin, row.begin);
-    const size_t end = std::min(token.end, row.end);
-    if (begin >= end) continue;
-    const std::string_view piece = text.substr(begin, end - begin);
-    const int column = row.indent + viz::columns(text.substr(row.begin, begin - row.begin));
-    const Rect cell = Rect::at({area.min.x + grid.gutter + float(column) * grid.character, area.min.y},
-                               {float(viz::columns(piece)) * grid.character, grid.row});
-    if (token.ink == Ink::Name) {
-      if (piece == view.lit_name) fill(cell, context.colours.selection.faded(0.35F), px(3));
-      if (cell.holds(point(ImGui::GetMousePos()))) hovered = piece;
-    }
-    put_text({cell.min.x, y}, colour_of(token.ink, context.colours), piece);
-  }
-  return hovered;
 }
 
 }  // namespace
 
-std::optional<CodeClick> draw_code(const Context& context, CodeView& view) {
-  const FontScope font(context.theme.code, kCodeSize);
-  Grid grid{.character = width_of(std::string(100, '0')) / 100,
-            .row = std::round(ImGui::GetFontSize() + px(2))};
-  grid.gutter = std::round(float(std::to_string(view.listing.size()).size()) * grid.character + px(18));
-  const float width = ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ScrollbarSize;
-  if (is_news(view.columns, std::max(1, int((width - grid.gutter) / grid.character)))) {
-    const int top = view.rows.empty() ? 0 : view.rows[std::min(view.top_row, length(view.rows) - 1)].line + 1;
-    if (view.top_line == 0) view.top_line = top;
-    view.fitted = tighten_comments(view.listing, view.columns);
-    view.rows = wrap_listing(view.fitted, view.columns);
-  }
+void CodeView::show(std::string text) {
+  buffer = TextBuffer(std::move(text));
+  errors.clear();
+  top_line = 1;
+  reveal_line = pressed_line = 0;
+  recolour();
+}
 
-  ImGui::SetNextWindowContentSize({0, float(view.rows.size()) * grid.row + px(6)});
-  ImGui::BeginChild("code");
-  scroll_as_asked(view, grid);
-  view.top_row = int(ImGui::GetScrollY() / grid.row);
-  const int end_row =
-      std::min(length(view.rows), view.top_row + int(ImGui::GetWindowHeight() / grid.row) + 2);
-  const Point corner = point(ImGui::GetCursorScreenPos());
-  const bool clicked = ImGui::IsWindowHovered() && ImGui::IsMouseClicked(ImGuiMouseButton_Left);
-  std::optional<CodeClick> click;
-  for (int index = view.top_row; index < end_row; ++index) {
-    const Rect area = Rect::at(corner + Point{0, float(index) * grid.row}, {width, grid.row});
-    std::string name = draw_row(context, view, view.rows[index], area, grid);
-    if (clicked && area.holds(point(ImGui::GetMousePos())))
-      click = {view.rows[index].line + 1, std::move(name)};
+void CodeView::follow(std::string text) {
+  if (text == buffer.text()) return;
+  top_line = viz::LineMap(buffer.text(), text).nearest(top_line > 0 ? top_line : first_visible_line());
+  buffer.replace(std::move(text));
+  recolour();
+}
+
+void CodeView::pick_line(int line) {
+  if (is_news(picked_line, line) && line != pressed_line && !editing) buffer.move_to(buffer.caret());
+}
+
+void CodeView::mark_errors(std::map<int, std::string> by_line) {
+  if (by_line == errors) return;
+  errors = std::move(by_line);
+  refit();
+}
+
+void CodeView::set_editing(bool on) {
+  const int line = buffer.caret().line;
+  const int row = row_of({line});
+  const bool caret_is_in_sight = row >= top_row && row < top_row + grid.page;
+  buffer.move_to(caret_is_in_sight ? buffer.caret() : TextPlace{first_visible_line()});
+  if (on && !errors.empty()) {
+    buffer.move_to({errors.begin()->first});
+    buffer.move(Motion::LineStart);
+  }
+  editing = has_keys = on;
+  wants_focus = true;
+  reveals_caret = on;
+  if (top_line == 0) top_line = first_visible_line();
+  recolour();
+}
+
+void CodeView::recolour() {
+  listing = language(buffer.text());
+  if (buffer.text().empty() || (editing && buffer.text().ends_with('\n'))) listing.emplace_back();
+  refit();
+}
+
+void CodeView::refit() {
+  fitted = editing ? listing : tighten_comments(listing, columns);
+  rows = with_remarks(wrap_listing(fitted, columns), errors, columns);
+  search.matches = find_all(fitted, search.open ? search.query : "");
+  if (is_hidden != nullptr) {
+    std::erase_if(rows, [&](const CodeRow& row) { return is_hidden(fitted[row.line]); });
+    std::erase_if(search.matches, [&](CodeRange match) { return is_hidden(fitted[match.line - 1]); });
+  }
+  search.current = std::max(0, std::min(search.current, length(search.matches) - 1));
+}
+
+int CodeView::first_visible_line() const {
+  return rows.empty() ? 1 : rows[std::min(top_row, length(rows) - 1)].line + 1;
+}
+
+int CodeView::row_of(TextPlace place) const {
+  auto row = std::ranges::lower_bound(rows, place.line - 1, {}, &CodeRow::line);
+  const auto continues = [&](const CodeRow& next) {
+    return next.line == place.line - 1 && next.remark.empty() && next.begin <= place.byte;
+  };
+  while (row != rows.end() && row + 1 != rows.end() && continues(row[1])) ++row;
+  return std::max(0, std::min(static_cast<int>(row - rows.begin()), length(rows) - 1));
+}
+
+Rect CodeView::cell_of(TextPlace place) const {
+  const int index = row_of(place);
+  return Rect::at({x_of(*this, rows.at(index), place.byte), grid.corner.y + float(index) * grid.row},
+                  {grid.character, grid.row});
+}
+
+TextPlace CodeView::place_at(int row, float x) const {
+  const CodeRow& shown = rows.at(std::clamp(row, 0, length(rows) - 1));
+  const std::string& text = fitted[shown.line].text;
+  if (!shown.remark.empty()) return {shown.line + 1, text.size()};
+  int column = int(std::lround((x - x_of(*this, shown, shown.begin)) / grid.character));
+  // The end of a row that continues is the start of the next.
+  const size_t last = shown.end == text.size() ? shown.end : shown.end - 1;
+  size_t byte = shown.begin;
+  for (; byte < last; ++byte) {
+    if ((static_cast<unsigned char>(text[byte]) & 0xC0) != 0x80 && column-- <= 0) break;
+  }
+  return {shown.line + 1, byte};
+}
+
+CodeEvents draw_code(const Context& context, CodeView& view) {
+  draw_search_bar(context, view);
+  if (view.editable && is_pressed_here(ImGuiMod_Ctrl | ImGuiKey_E)) view.set_editing(!view.editing);
+  CodeEvents events{.edited = take_keys(view),
+                    .submitted = view.editable && is_pressed_here(ImGuiMod_Ctrl | ImGuiKey_Enter)};
+  if (std::exchange(view.wants_focus, false)) ImGui::SetNextWindowFocus();
+  const FontScope font(context.theme.code, kCodeSize);
+  const float width = ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ScrollbarSize;
+  measure(view, width);
+  ImGui::SetNextWindowContentSize({0, float(view.rows.size()) * view.grid.row + px(6)});
+  if (ImGui::BeginChild("code", {}, ImGuiChildFlags_None, ImGuiWindowFlags_NoNavInputs) &&
+      !view.rows.empty()) {
+    view.grid.corner = point(ImGui::GetCursorScreenPos());
+    view.grid.page = std::max(1, int(ImGui::GetWindowHeight() / view.grid.row));
+    view.top_row = int(ImGui::GetScrollY() / view.grid.row);
+    scroll_as_asked(view);
+    take_mouse(view, width, events);
+    draw_rows(context, view, width);
   }
   ImGui::EndChild();
-  return click;
+  context.mark_last_item("code");
+  return events;
 }
 
 }  // namespace fusestep::window

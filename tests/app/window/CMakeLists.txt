@@ -6,6 +6,10 @@ if(TARGET fusestep_window)
   set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
   add_dependencies(test_window fusestep)
 
+  fusestep_test(window_code SOURCES code_test.cpp USES fusestep_window PNG::PNG)
+  set_source_files_properties(code_test.cpp PROPERTIES COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
+  add_dependencies(test_window_code fusestep)
+
   find_package(benchmark REQUIRED)
   add_executable(fusestep_window_benchmarks window_benchmark.cpp)
   target_link_libraries(fusestep_window_benchmarks PRIVATE fusestep_window benchmark::benchmark)
