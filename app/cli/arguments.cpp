@@ -98,10 +98,15 @@ CLI::App& add_command(CLI::App& app, Options& options, const std::string& name, 
 void add_window_options(CLI::App& app, Options& options) {
   app.add_option("FILE", options.file, kFileHelp)->type_name("");
   app.add_option("--step", options.step, "Open at this step of the trace")->type_name("N");
-  app.add_option("--view", options.view, "dataflow, segments, domains, loops, cuda or tensors")
+  app.add_option("--view", options.view,
+                 "dataflow, segments, domains, loops, ir, cuda, ptx, tensors, inputs or rewrites")
       ->type_name("VIEW");
   app.add_option("--select", options.tensor, "Select this tensor")->type_name("TENSOR");
   app.add_option("--size", options.size, "The window's size in pixels")->type_name("WxH");
+  app.add_option("--theme", options.theme, "The colours, in place of the saved choice")
+      ->type_name("dark|light");
+  app.add_option("--scale", options.scale, "The size of everything, from 0.5 to 4 (default: the display's)")
+      ->type_name("X");
   app.add_option("--screenshot", options.screenshot, "Wait for all work, save a picture and exit")
       ->type_name("X.png");
   add_overrides(app, options);

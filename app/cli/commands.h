@@ -22,7 +22,7 @@ struct Options {
   std::string save;
   std::vector<std::string> kernels;  ///< Each `K=X.cu`.
 
-    int repeats = 30;
+  int repeats = 30;
   bool tune = false;
 
   std::string stage = "graph";
@@ -42,6 +42,8 @@ struct Options {
   std::string view;
   std::string size;
   std::string screenshot;
+  std::string theme;
+  std::optional<float> scale;
 };
 
 DeviceChoice chosen_device(const Options& options);

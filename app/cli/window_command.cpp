@@ -10,6 +10,8 @@ int window_command(const Options& options) {
                      .select = options.tensor,
                      .size = options.size,
                      .screenshot = options.screenshot,
+                     .theme = options.theme,
+                     .scale = options.scale,
                      .overrides = options.overrides});
 }
 

@@ -12,10 +12,8 @@ namespace fusestep::window {
 /// Where each control was drawn in the last frame, by name, so that a test can find and click it.
 using Landmarks = std::map<std::string, Rect>;
 
-/// What every panel is drawn with.
-struct Context {
-  Session& session;
-  Workspace& workspace;
+/// What every control is drawn with, whether or not a file is open.
+struct Surface {
   const Theme& theme;
   const viz::Palette& colours;
   Landmarks& landmarks;
@@ -27,6 +25,12 @@ struct Context {
   void mark_last_item(std::string_view name) const {
     mark(name, {point(ImGui::GetItemRectMin()), point(ImGui::GetItemRectMax())});
   }
+};
+
+/// What every panel is drawn with.
+struct Context : Surface {
+  Session& session;
+  Workspace& workspace;
 };
 
 /// Whether `now` differs from what was `seen` last; it has been seen afterwards.

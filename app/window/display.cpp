@@ -5,7 +5,10 @@
 #include <imgui_impl_glfw.h>
 #include <imgui_impl_opengl3.h>
 #include <imgui_internal.h>
+#include <implot.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <vector>
 
@@ -24,7 +27,8 @@ Error give_up(const std::string& what) {
   const std::string cause = detail == nullptr ? what : what + " (" + detail + ")";
   glfwTerminate();
   return fault(cause,
-               "the commands run, ir, segments, trace, cuda and graph need no display; for a screenshot, put "
+               "the commands run, ir, segments, trace, cuda and graph need no display, as in `fusestep run "
+               "FILE`; for a screenshot, put "
                "`xvfb-run -a` before the command");
 }
 
@@ -33,15 +37,48 @@ bool is_set(const char* variable) {
   return value != nullptr && *value != '\0';
 }
 
+/// For a system that states no scale: things take the share of a large screen that they take of 1920x1080.
+float scale_for_screen(WindowSize screen) {
+  const float times = std::min(float(screen.width) / 1920, float(screen.height) / 1080);
+  return std::max(std::floor(times * 2) / 2, 1.0F);
+}
+
+/// `stated` is the system's own scale.
+float scale_on_monitor(float stated) {
+  GLFWmonitor* monitor = glfwGetPrimaryMonitor();
+  // Wayland scales the whole window itself.
+  if (glfwGetPlatform() == GLFW_PLATFORM_WAYLAND) return 1;
+  const GLFWvidmode* mode = monitor == nullptr ? nullptr : glfwGetVideoMode(monitor);
+  if (stated > 1.05F || mode == nullptr) return std::max(stated, 1.0F);
+  return scale_for_screen({mode->width, mode->height});
+}
+
 WindowSize size_for_monitor() {
   GLFWmonitor* monitor = glfwGetPrimaryMonitor();
   if (monitor == nullptr) return kDefaultSize;
   WindowSize free;
   glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &free.width, &free.height);
-  const float scale = ImGui_ImplGlfw_GetContentScaleForMonitor(monitor);
+  const float scale = scale_on_monitor(ImGui_ImplGlfw_GetContentScaleForMonitor(monitor));
   if (free.width <= 0 || free.height <= 0) return kDefaultSize;
   return {std::min(free.width, int(kDefaultSize.width * scale)),
           std::min(free.height, int(kDefaultSize.height * scale))};
+}
+
+/// Takes out of ImGui's queue all that follows a key press from a modifier's release on. In one frame with
+/// the press, that release would turn a quick Ctrl+S into a plain S.
+std::vector<ImGuiInputEvent> hold_back_releases() {
+  ImVector<ImGuiInputEvent>& queue = ImGui::GetCurrentContext()->InputEventsQueue;
+  const auto is_key = [](const ImGuiInputEvent& event, bool down, bool modifier) {
+    return event.Type == ImGuiInputEventType_Key && event.Key.Down == down &&
+           ((event.Key.Key & ImGuiMod_Mask_) != 0) == modifier;
+  };
+  auto* const press =
+      std::ranges::find_if(queue, [&](const auto& event) { return is_key(event, true, false); });
+  auto* const release =
+      std::find_if(press, queue.end(), [&](const auto& event) { return is_key(event, false, true); });
+  std::vector<ImGuiInputEvent> held(release, queue.end());
+  queue.shrink(queue.Size - static_cast<int>(held.size()));
+  return held;
 }
 
 }  // namespace
@@ -63,7 +100,12 @@ Display::Display(const std::string& title, std::optional<WindowSize> size, bool 
     if (count > 0) static_cast<Display*>(glfwGetWindowUserPointer(window))->dropped_ = paths[0];
   });
 
+  glfwSetWindowRefreshCallback(window_, [](GLFWwindow* window) {
+    static_cast<Display*>(glfwGetWindowUserPointer(window))->exposed_ = true;
+  });
+
   ImGui::CreateContext();
+  ImPlot::CreateContext();
   ImGui::GetIO().IniFilename = nullptr;
   if (for_screenshot) ImGui::GetIO().ConfigFlags |= ImGuiConfigFlags_NoMouse;
   ImGui_ImplGlfw_InitForOpenGL(window_, true);
@@ -73,20 +115,34 @@ Display::Display(const std::string& title, std::optional<WindowSize> size, bool 
 Display::~Display() {
   ImGui_ImplOpenGL3_Shutdown();
   ImGui_ImplGlfw_Shutdown();
+  ImPlot::DestroyContext();
   ImGui::DestroyContext();
   glfwTerminate();
 }
 
 float Display::scale() const {
-  return for_screenshot_ ? 1 : std::max(ImGui_ImplGlfw_GetContentScaleForWindow(window_), 1.0F);
+  if (!for_screenshot_) return scale_on_monitor(ImGui_ImplGlfw_GetContentScaleForWindow(window_));
+  WindowSize size;
+  glfwGetWindowSize(window_, &size.width, &size.height);
+  return scale_for_screen(size);
 }
 
-bool Display::closed() const { return glfwWindowShouldClose(window_) == GLFW_TRUE; }
+bool Display::take_close_request() {
+  const bool asked = glfwWindowShouldClose(window_) == GLFW_TRUE;
+  glfwSetWindowShouldClose(window_, GLFW_FALSE);
+  return asked;
+}
+
+void Display::set_title(const std::string& title) {
+  if (std::exchange(title_, title) != title) glfwSetWindowTitle(window_, title.c_str());
+}
 
 void Display::render(const std::function<void()>& contents) {
   ImGui_ImplOpenGL3_NewFrame();
   ImGui_ImplGlfw_NewFrame();
+  const std::vector<ImGuiInputEvent> held = hold_back_releases();
   ImGui::NewFrame();
+  for (const ImGuiInputEvent& event : held) ImGui::GetCurrentContext()->InputEventsQueue.push_back(event);
   contents();
   ImGui::Render();
 }
@@ -130,15 +186,18 @@ std::string Display::capture(const std::function<void()>& contents) {
 }
 
 bool Display::wait(std::optional<double> seconds) {
-  const auto has_input = [] { return !ImGui::GetCurrentContext()->InputEventsQueue.empty(); };
+  const auto has_news = [this] {
+    return std::exchange(exposed_, false) || !ImGui::GetCurrentContext()->InputEventsQueue.empty() ||
+           dropped_ || glfwWindowShouldClose(window_) == GLFW_TRUE;
+  };
   glfwPollEvents();
-  if (has_input() || dropped_ || closed()) return true;
+  if (has_news()) return true;
   if (!seconds) {
     glfwWaitEvents();
     return true;
   }
   if (*seconds > 0) glfwWaitEventsTimeout(*seconds);
-  return has_input();
+  return has_news();
 }
 
 void Display::wake() { glfwPostEmptyEvent(); }

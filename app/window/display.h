@@ -25,7 +25,11 @@ class Display {
 
   /// How much larger than at 96 dpi things should be drawn.
   [[nodiscard]] float scale() const;
-  [[nodiscard]] bool closed() const;
+
+  /// Whether the user has asked, since the last call, to close the window.
+  bool take_close_request();
+
+  void set_title(const std::string& title);
 
   /// Draws one frame; `contents` makes the ImGui calls.
   void draw(const std::function<void()>& contents);
@@ -34,7 +38,7 @@ class Display {
   std::string capture(const std::function<void()>& contents);
 
   /// Takes in the user's input. With none, it sleeps for up to `seconds`, or for good if there is no limit.
-  /// Returns whether there was any.
+  /// Returns whether there was any, or another reason to draw.
   bool wait(std::optional<double> seconds);
 
   /// The file that was dropped on the window since the last call, if any.
@@ -48,6 +52,8 @@ class Display {
 
   GLFWwindow* window_ = nullptr;
   bool for_screenshot_;
+  bool exposed_ = false;
+  std::string title_;
   std::optional<std::string> dropped_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "app/window/glossary.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
 
@@ -11,6 +12,25 @@ namespace {
 constexpr float kBar = 6;
 constexpr float kSmallestPane = 70;
 constexpr float kTabHeight = 29;
+constexpr float kLeastPadding = 4;
+constexpr float kMoreWidth = 24;
+
+float width_of_titles(const std::vector<Panel>& tabs) {
+  float width = 0;
+  for (const Panel tab : tabs) width += width_of(title_of(tab));
+  return width;
+}
+
+/// The first tabs, as many as fit, and always the active one.
+std::vector<Panel> tabs_within(const Pane& pane, float room) {
+  std::vector<Panel> tabs = pane.tabs;
+  const auto overflows = [&] {
+    const float more = tabs.size() < pane.tabs.size() ? px(kMoreWidth) : 0;
+    return width_of_titles(tabs) + px(2 * kLeastPadding) * float(tabs.size()) + more > room;
+  };
+  while (tabs.size() > 1 && overflows()) tabs.erase(tabs.end() - (tabs.back() == pane.active ? 2 : 1));
+  return tabs;
+}
 
 class PaneDrawer {
  public:
@@ -73,15 +93,32 @@ class PaneDrawer {
   void draw_tabs(Pane& pane, const Rect& strip) {
     const FontScope font(context_.theme.bold, kTextSize);
     fill({{strip.min.x, strip.max.y - 1}, strip.max}, context_.colours.border.faded(0.6F));
-    float words = 0;
-    for (const Panel tab : pane.tabs) words += width_of(title_of(tab));
-    const float padding = std::clamp((strip.width() - words) / float(2 * pane.tabs.size()), px(2), px(11));
+    const std::vector<Panel> shown = tabs_within(pane, strip.width());
+    const bool crowded = shown.size() < pane.tabs.size();
+    const float right = strip.max.x - (crowded ? px(kMoreWidth) : 0);
+    const float padding = std::clamp((right - strip.min.x - width_of_titles(shown)) / float(2 * shown.size()),
+                                     px(kLeastPadding), px(11));
     float x = strip.min.x;
-    for (const Panel tab : pane.tabs) {
-      const float end = std::min(x + width_of(title_of(tab)) + 2 * padding, strip.max.x);
+    for (const Panel tab : shown) {
+      const float end = std::min(x + width_of(title_of(tab)) + 2 * padding, right);
       if (end > x) draw_tab(pane, tab, {{x, strip.min.y}, {end, strip.max.y}}, padding);
       x = end;
     }
+    if (crowded) draw_more_tabs(pane, shown, {{right, strip.min.y}, strip.max});
+  }
+
+  void draw_more_tabs(Pane& pane, const std::vector<Panel>& shown, const Rect& area) {
+    ImGui::SetCursorScreenPos(im(area.min));
+    if (ImGui::InvisibleButton("more", im(area.size()))) ImGui::OpenPopup("more tabs");
+    context_.mark_last_item("more than " + std::string(title_of(pane.active)));
+    put_text(area.centre() - Point{width_of("▾"), ImGui::GetFontSize()} * 0.5F,
+             ImGui::IsItemHovered() ? context_.colours.text : context_.colours.muted, "▾");
+    if (!ImGui::BeginPopup("more tabs")) return;
+    for (const Panel tab : pane.tabs) {
+      if (!contains(shown, tab) && menu_item(context_, std::string(title_of(tab))))
+        activate(context_.workspace, pane, tab);
+    }
+    ImGui::EndPopup();
   }
 
   void draw_tab(Pane& pane, Panel tab, const Rect& area, float padding) {
@@ -92,7 +129,8 @@ class PaneDrawer {
     const bool active = tab == pane.active;
     const bool hovered = ImGui::IsItemHovered();
     put_text({area.min.x + padding, area.centre().y - ImGui::GetFontSize() / 2},
-             active || hovered ? context_.colours.text : context_.colours.faint, title, area.max.x);
+             active || hovered ? context_.colours.text : context_.colours.muted, title, area.max.x);
+    if (!active) term_tip(tab == Panel::Segments ? "segment" : tab == Panel::Domains ? "domain" : title);
     if (active && pane.tabs.size() > 1) {
       fill({{area.min.x + padding, area.max.y - px(2)}, area.max - Point{padding, 0}},
            context_.colours.selection, px(1));

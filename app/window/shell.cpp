@@ -1,12 +1,15 @@
 #include "app/window/shell.h"
 
+#include <cmath>
+
 #include "app/window/panes.h"
+#include "app/window/step_bar.h"
 #include "app/window/toolbar.h"
 
 namespace fusestep::window {
 namespace {
 
-constexpr float kToolbarHeight = 42;
+constexpr float kStepBarHeight = 34;
 constexpr float kMargin = 6;
 
 void draw_panel(Shell& shell, Context context, Panel panel) {
@@ -17,6 +20,8 @@ void draw_panel(Shell& shell, Context context, Panel panel) {
     case Panel::Domains: return draw_domains(context, shell.domains);
     case Panel::Loops: return draw_loops(context, shell.loops);
     case Panel::Cuda: return draw_cuda(context, shell.cuda);
+    case Panel::Ir: return draw_ir(context, shell.ir);
+    case Panel::Ptx: return draw_ptx(context, shell.ptx);
     case Panel::Tensors: return draw_tensors(context, shell.tensors);
     case Panel::Inputs: return draw_inputs(context, shell.inputs);
     case Panel::Rewrites: return draw_rewrites(context, shell.rewrites);
@@ -33,18 +38,35 @@ void draw_panel(Shell& shell, Context context, Panel panel) {
 
 void draw_contents(Shell& shell, const Context& context) {
   const Point size = point(ImGui::GetIO().DisplaySize);
-  ImGui::SetNextWindowPos({});
-  ImGui::SetNextWindowSize(im(size));
-  ImGui::Begin("fusestep", nullptr,
-               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoScrollWithMouse |
-                   ImGuiWindowFlags_NoBringToFrontOnFocus | ImGuiWindowFlags_NoNav);
-  draw_toolbar(context, {{px(kMargin), 0}, {size.x - px(kMargin), px(kToolbarHeight)}});
-  draw_panes(context, {{px(kMargin), px(kToolbarHeight)}, size - Point{px(kMargin), px(kMargin)}},
+  const float left = px(kMargin);
+  const float right = size.x - px(kMargin);
+  const float top = std::round(px(kToolbarHeight + kStepBarHeight));
+  begin_backdrop("fusestep");
+  if (draw_toolbar(context, {{left, 0}, {right, px(kToolbarHeight)}})) request_run(shell);
+  draw_step_bar(context, {{left, px(kToolbarHeight - 3)}, {right, top - px(3)}});
+  draw_panes(context, {{left, top}, {right, size.y - px(kMargin)}},
              [&](Panel panel) { draw_panel(shell, context, panel); });
   ImGui::End();
 }
 
+void run_when_compiled(Shell& shell) {
+  Session& session = shell.session;
+  if (!shell.run_wanted || session.source.busy() || session.inputs.busy()) return;
+  shell.run_wanted = false;
+  if (needs_compiling(session) || session.compilation().error) return;
+  start_run(session);
+  // Someone who is editing keeps their view, and reads the verdict in the toolbar.
+  const bool editing = session.editor.edited() || !session.source.kernel_edits().empty() ||
+                       is_showing(shell.workspace, Panel::Inputs);
+  if (!editing) bring_forward(shell.workspace, Panel::Tensors);
+}
+
 }  // namespace
+
+void request_run(Shell& shell) {
+  if (needs_compiling(shell.session)) shell.session.source.apply(shell.session.jobs);
+  shell.run_wanted = true;
+}
 
 void draw_shell(Shell& shell, const Theme& theme) {
   Session& session = shell.session;
@@ -53,13 +75,16 @@ void draw_shell(Shell& shell, const Theme& theme) {
 
   shell.landmarks.clear();
   shell.workspace.moving = false;
-  const Context context{session, shell.workspace, theme, theme.colours, shell.landmarks, "Window"};
-  handle_keys(context);
+  const Context context{{theme, theme.colours, shell.landmarks, "Window"}, session, shell.workspace};
+  if (!ImGui::IsPopupOpen("", ImGuiPopupFlags_AnyPopup)) handle_step_keys(context);
   poll(session);
+  run_when_compiled(shell);
+  if (is_news(shell.had_conflict, session.source.has_conflict()) && shell.had_conflict)
+    bring_forward(shell.workspace, Panel::Script);
   play_on(session, ImGui::GetIO().DeltaTime);
   draw_contents(shell, context);
 
-  const bool quiet = !was_working && !shell.workspace.moving && !session.playback &&
+  const bool quiet = !was_working && !shell.workspace.moving && !session.playback && !shell.run_wanted &&
                      before == std::pair{session.jobs.started, session.revision};
   shell.quiet_frames = quiet ? shell.quiet_frames + 1 : 0;
 }

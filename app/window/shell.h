@@ -3,14 +3,16 @@
 #include "app/window/context.h"
 #include "app/window/panels/cuda.h"
 #include "app/window/panels/dataflow.h"
+#include "app/window/panels/ir.h"
 #include "app/window/panels/panels.h"
+#include "app/window/panels/ptx.h"
 #include "app/window/panels/script.h"
 #include "app/window/panels/steps.h"
 #include "app/window/panels/tensors.h"
 
 namespace fusestep::window {
 
-/// The whole state of one window. It knows Dear ImGui, but no display.
+/// The whole state of one open file. It knows Dear ImGui, but no display.
 struct Shell {
   Shell(Document document, Panel view)
       : session(std::move(document)), workspace(workspace_for(view, session.editor.graph() != nullptr)) {}
@@ -27,7 +29,9 @@ struct Shell {
   WhatIfPanel what_if;
   DomainsPanel domains;
   LoopsPanel loops;
+  IrPanel ir;
   CudaPanel cuda;
+  PtxPanel ptx;
   TensorsPanel tensors;
   InputsPanel inputs;
   RewritesPanel rewrites;
@@ -35,12 +39,18 @@ struct Shell {
   ElementsPanel elements;
   SchedulePanel schedule;
 
+  bool run_wanted = false;  ///< Once the edited script has compiled.
+  bool had_conflict = false;
+
   /// How many frames in a row found no work running, started none, and changed nothing in the session.
   int quiet_frames = 0;
 
   /// ImGui takes a few frames to size and scroll its windows. After those, another frame would look the same.
   [[nodiscard]] bool settled() const { return quiet_frames >= 4; }
 };
+
+/// Runs what the user sees: an edited script is compiled first.
+void request_run(Shell& shell);
 
 /// Draws one frame, between `ImGui::NewFrame` and `ImGui::Render`.
 void draw_shell(Shell& shell, const Theme& theme);

@@ -37,11 +37,17 @@ void set_colours(ImGuiStyle& style, const viz::Palette& palette) {
   const auto set = [&](Colour colour, std::initializer_list<ImGuiCol> slots) {
     for (const ImGuiCol slot : slots) style.Colors[slot] = ImGui::ColorConvertU32ToFloat4(im(colour));
   };
-  const Colour control = mix(palette.raised, palette.border, 0.45F);
+  const bool light = palette.backdrop.green > palette.text.green;
+  const Colour control = mix(palette.raised, palette.border, light ? 0.75F : 0.45F);
   set(palette.text, {ImGuiCol_Text, ImGuiCol_InputTextCursor});
   set(palette.faint, {ImGuiCol_TextDisabled, ImGuiCol_ScrollbarGrabHovered, ImGuiCol_ScrollbarGrabActive});
-  set(palette.backdrop, {ImGuiCol_WindowBg});
-  set({}, {ImGuiCol_ChildBg, ImGuiCol_ScrollbarBg});
+  // The light backdrop is the white of paper, on which panes would not stand out.
+  set(light ? mix(palette.surface, palette.border, 0.3F) : palette.backdrop, {ImGuiCol_WindowBg});
+  set(Colour{0, 0, 0, 255}.faded(light ? 0.25F : 0.5F), {ImGuiCol_ModalWindowDimBg});
+  set(palette.border, {ImGuiCol_TableBorderStrong, ImGuiCol_TableBorderLight});
+  set(control, {ImGuiCol_TableHeaderBg});
+  set(palette.text.faded(0.04F), {ImGuiCol_TableRowBgAlt});
+  set({}, {ImGuiCol_ChildBg, ImGuiCol_MenuBarBg, ImGuiCol_ScrollbarBg});
   set(palette.raised, {ImGuiCol_PopupBg});
   set(palette.border, {ImGuiCol_Border, ImGuiCol_Separator, ImGuiCol_ScrollbarGrab});
   set(control, {ImGuiCol_Button, ImGuiCol_FrameBg});
@@ -56,18 +62,25 @@ void set_colours(ImGuiStyle& style, const viz::Palette& palette) {
 
 }  // namespace
 
-Theme install_theme(const viz::Palette& palette, float scale) {
+void restyle(Theme& theme, const viz::Palette& palette, float scale) {
+  theme.colours = palette;
   ImGuiStyle& style = ImGui::GetStyle();
+  style = {};  // Sizes are scaled in place, so they start afresh.
   set_sizes(style);
   set_colours(style, palette);
   style.ScaleAllSizes(scale);
   style.FontScaleDpi = scale;
   style.FontSizeBase = kTextSize;
-  return {.colours = palette,
-          .text = add_font_with_symbols(viz::Font::Text),
-          .bold = add_font_with_symbols(viz::Font::TextBold),
-          .code = add_font_with_symbols(viz::Font::Code),
-          .code_bold = add_font_with_symbols(viz::Font::CodeBold)};
+}
+
+Theme install_theme(const viz::Palette& palette, float scale) {
+  Theme theme{.text = add_font_with_symbols(viz::Font::Text),
+              .bold = add_font_with_symbols(viz::Font::TextBold),
+              .code = add_font_with_symbols(viz::Font::Code),
+              .code_bold = add_font_with_symbols(viz::Font::CodeBold)};
+  restyle(theme, palette, scale);
+  ImGui::GetIO().ConfigInputTextCursorBlink = false;  // An idle window draws no frames.
+  return theme;
 }
 
 }  // namespace fusestep::window

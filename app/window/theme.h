@@ -28,6 +28,9 @@ struct Theme {
 /// Loads the fonts into the current ImGui context and styles it. `scale` is the display's, 1 at 96 dpi.
 Theme install_theme(const viz::Palette& palette, float scale);
 
+/// Gives an installed theme other colours or another scale, between two frames.
+void restyle(Theme& theme, const viz::Palette& palette, float scale);
+
 /// A length that is given for scale 1, in the window's pixels.
 inline float px(float length) { return length * ImGui::GetStyle().FontScaleDpi; }
 

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cstdlib>
 #include <filesystem>
 
+#include "app/window/app.h"
 #include "app/window/display.h"
-#include "app/window/shell.h"
+#include "app/window/samples.h"
 #include "engine/data/files.h"
-#include "window_sample.h"
 
 namespace fusestep {
 namespace {
@@ -20,7 +21,7 @@ constexpr int kLongestSide = 8192;
 
 /// How often the window looks at the progress of a job.
 constexpr double kProgressSeconds = 0.1;
-constexpr double kPlaybackSeconds = 0.03;
+constexpr double kMotionSeconds = 0.03;
 
 std::optional<WindowSize> parse_size(const std::string& text) {
   if (text.empty()) return std::nullopt;
@@ -38,66 +39,129 @@ std::optional<WindowSize> parse_size(const std::string& text) {
   return size;
 }
 
-Document open_document(const WindowOptions& options) {
-  if (!options.file.empty()) return open_file(options.file, {}, DeviceChoice::Auto, options.overrides);
-  const auto& [name, text] = kEmbeddedFiles[0];
-  return open_text(std::string(text), std::string(name), {}, DeviceChoice::Auto, options.overrides);
-}
-
-void start_work(Session& session, Panel view) {
-  if (session.compilation().error) return;
-  if (!session.document->saved_run.empty()) {
-    session.runner.load_saved(session.jobs, session.document);
-  } else if (view == Panel::Tensors) {
-    session.runner.start(session.jobs, session.document);
+void check_options(const WindowOptions& options) {
+  if (!options.screenshot.empty() && std::filesystem::path(options.screenshot).extension() != ".png") {
+    throw bad_input(
+        fmt::format("a screenshot is a PNG file, but '{}' does not end in .png", options.screenshot));
+  }
+  if (!options.theme.empty() && options.theme != "dark" && options.theme != "light") {
+    throw bad_input(fmt::format("there is no theme named '{}'", options.theme), {}, "give dark or light");
+  }
+  if (options.scale && !(*options.scale >= 0.5F && *options.scale <= 4)) {
+    throw bad_input(fmt::format("--scale takes a number from 0.5 to 4, not {}", *options.scale));
   }
 }
 
-/// Sleeps unless a frame is due, so that a window in which nothing moves costs nothing.
-void wait_for_news(Display& display, Shell& shell) {
-  const bool working = shell.session.jobs.running > 0;
-  std::optional<double> limit;
-  if (working || !shell.settled()) limit = working ? kProgressSeconds : 0;
-  if (shell.session.playback && !shell.workspace.moving) limit = kPlaybackSeconds;
-  if (display.wait(limit)) shell.quiet_frames = 0;
-  if (const auto path = display.take_dropped()) {
-    drop_file(shell.session, *path);
-    bring_forward(shell.workspace, Panel::Inputs);
-    shell.quiet_frames = 0;
+/// What the command line asks to open, if anything. A file that cannot be read is refused here.
+std::optional<Opening> first_opening(const WindowOptions& options) {
+  Opening opening{.path = options.file, .overrides = options.overrides};
+  if (!options.view.empty()) opening.view = view_named(options.view);
+  std::error_code ignored;
+  if (options.file.empty()) {
+    const bool needs_script =
+        opening.view || options.step || !options.select.empty() || options.overrides != Overrides{};
+    if (!needs_script) return std::nullopt;
+    const Opening sample = opening_of(sample_named("bias_gelu.py"));
+    opening.path = sample.path;
+    opening.text = sample.text;
+  } else if (options.file == "-") {
+    opening.path = "<stdin>";
+    opening.text = read_standard_input();
+  } else if (!std::filesystem::is_directory(options.file, ignored)) {
+    std::string text = read_file(options.file);
+    // A pipe can be read only once.
+    if (!std::filesystem::is_regular_file(options.file, ignored)) {
+      opening.path = "<pipe>";
+      opening.text = std::move(text);
+    }
   }
+  return opening;
+}
+
+/// Keys and buttons repeat by the frame.
+bool is_anything_held() {
+  for (int key = ImGuiKey_NamedKey_BEGIN; key < ImGuiKey_GamepadStart; ++key) {
+    if (ImGui::IsKeyDown(static_cast<ImGuiKey>(key))) return true;
+  }
+  return ImGui::IsAnyMouseDown();
+}
+
+/// How long the window may sleep. With nothing moving and no file to watch, that is until it is woken.
+std::optional<double> sleep_limit(const App& app) {
+  if (app.opener.busy()) return kMotionSeconds;
+  const Shell* shell = app.shell.get();
+  if (shell != nullptr && shell->workspace.moving) return 0;
+  if (is_anything_held() || (shell != nullptr && shell->session.playback)) return kMotionSeconds;
+  if (shell != nullptr && shell->session.jobs.running > 0) return kProgressSeconds;
+  if (!app.settled()) return 0;
+  if (shell != nullptr && shell->session.source.watches_file()) return SourceEditor::seconds_between_checks;
+  return std::nullopt;
+}
+
+/// Returns when a frame is due, so that a window in which nothing moves draws none.
+void wait_for_news(Display& display, App& app) {
+  while (true) {
+    const bool idle = app.settled() && !is_anything_held();
+    if (display.wait(sleep_limit(app))) return app.stir();
+    if (!idle) return;
+    Session* session = app.shell ? &app.shell->session : nullptr;
+    if (session == nullptr || session->source.poll(session->jobs, session->editor) ||
+        session->jobs.running > 0)
+      return app.stir();
+  }
+}
+
+void draw_frames(Display& display, App& app, const WindowOptions& options) {
+  const bool screenshot = !options.screenshot.empty();
+  const auto contents = [&] { draw_app(app); };
+  while (!app.quit) {
+    app.display_scale = options.scale.value_or(display.scale());
+    prepare_frame(app);
+    display.set_title(window_title(app));
+    display.draw(contents);
+    if (screenshot && app.settled()) return write_file(options.screenshot, display.capture(contents));
+    if (!app.quit) wait_for_news(display, app);
+    if (const auto path = display.take_dropped()) take_dropped(app, *path);
+    if (display.take_close_request()) depart(app, {Departure::Kind::Quit});
+  }
+  prepare_frame(app);  // It saves the settings.
 }
 
 }  // namespace
 
 int run_window(const WindowOptions& options) {
-  const Panel view = options.view.empty() ? Panel::Dataflow : view_named(options.view);
+  check_options(options);
   const std::optional<WindowSize> size = parse_size(options.size);
   const bool screenshot = !options.screenshot.empty();
-  if (screenshot && std::filesystem::path(options.screenshot).extension() != ".png") {
-    throw bad_input(
-        fmt::format("a screenshot is a PNG file, but '{}' does not end in .png", options.screenshot));
-  }
-  Document document = open_document(options);
-  if (options.step) viz::check_step(document.compilation, *options.step);
-  const bool can_select = !options.select.empty() && document.compilation.script;
-  const viz::TensorRef selected =
-      can_select ? viz::look_up_tensor(document.compilation, options.select) : viz::TensorRef{};
+  const std::optional<Opening> opening = first_opening(options);
 
-  Display display(std::filesystem::path(document.path).filename().string() + " - fusestep", size, screenshot);
-  const Theme theme = install_theme(viz::dark_palette(), display.scale());
-  Shell shell(std::move(document), view);
-  shell.session.jobs.wake = Display::wake;
-  if (options.step) go_to_step(shell.session, *options.step);
-  if (selected.valid()) select(shell.session, selected);
-  start_work(shell.session, view);
-
-  const auto contents = [&] { draw_shell(shell, theme); };
-  while (!display.closed()) {
-    display.draw(contents);
-    if (screenshot && shell.settled()) break;
-    wait_for_news(display, shell);
+  // A step or a tensor that does not exist is a usage error, which only the compilation can reveal.
+  std::optional<Document> document;
+  viz::TensorRef selected;
+  if (opening && (screenshot || options.step || !options.select.empty())) {
+    document = open_now(*opening);
+    const Compilation& compilation = document->compilation;
+    if (options.step) viz::check_step(compilation, *options.step);
+    if (!options.select.empty() && compilation.script)
+      selected = viz::look_up_tensor(compilation, options.select);
   }
-  if (screenshot) write_file(options.screenshot, display.capture(contents));
+
+  Display display("fusestep", size, screenshot);
+  App app(screenshot ? std::filesystem::path() : settings_folder());
+  app.jobs.wake = Display::wake;
+  if (!options.theme.empty()) app.light_flag = options.theme == "light";
+  if (document) {
+    show_document(app, std::move(*document), opening->view);
+    if (options.step) go_to_step(app.shell->session, *options.step);
+    if (selected.valid()) select(app.shell->session, selected);
+  } else if (opening) {
+    open(app, *opening);
+  }
+  draw_frames(display, app, options);
+
+  app.shell.reset();
+  // A cancelled compilation cannot be stopped, and has nothing to save.
+  if (app.jobs.running > 0) std::_Exit(0);
   return 0;
 }
 

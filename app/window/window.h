@@ -9,12 +9,14 @@ namespace fusestep {
 
 /// The window's command line, as it was typed. Empty strings are options that were not given.
 struct WindowOptions {
-  std::string file;  ///< `-` is standard input. Without a file, the window opens on a built-in sample.
+  std::string file;  ///< `-` is standard input. Without a file, the window opens on its start page.
   std::optional<int> step;
   std::string view;        ///< Such as "dataflow" or "cuda"; see `view_named`.
   std::string select;      ///< A tensor's name.
   std::string size;        ///< "WxH", in pixels.
   std::string screenshot;  ///< Waits for all work, saves this PNG and returns.
+  std::string theme;       ///< "dark" or "light".
+  std::optional<float> scale;
   Overrides overrides;
 };
 

@@ -3,12 +3,20 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <functional>
 
 #include "engine/support/containers.h"
 #include "engine/support/error.h"
 
 namespace fusestep::window {
 namespace {
+
+/// Both in the order of `Panel`.
+constexpr std::array<std::string_view, 18> kTitles = {
+    "Dataflow", "Segments", "Domains", "Loops", "CUDA",   "Tensors",  "Inputs",   "Rewrites", "IR",
+    "PTX",      "Layout",   "Script",  "Steps", "Reason", "Schedule", "Elements", "Why",      "What if"};
+constexpr std::array<std::string_view, 10> kViews = {"dataflow", "segments", "domains",  "loops", "cuda",
+                                                     "tensors",  "inputs",   "rewrites", "ir",    "ptx"};
 
 Pane tabbed(std::vector<Panel> tabs) {
   const Panel first = tabs.front();
@@ -23,14 +31,18 @@ Pane beside(Pane first, float share, Pane second) {
   return {.halves = {std::move(first), std::move(second)}, .share = share};
 }
 
-void collect_tabbed(Pane& pane, std::vector<Pane*>& found) {
-  if (pane.halves.empty()) found.push_back(&pane);
-  for (Pane& half : pane.halves) collect_tabbed(half, found);
+/// Visits the panes in the order of an `Arrangement`.
+template <typename AnyPane>
+void visit(AnyPane& pane, const std::function<void(AnyPane&)>& visitor) {
+  visitor(pane);
+  for (AnyPane& half : pane.halves) visit(half, visitor);
 }
 
 std::vector<Pane*> tabbed_panes(Workspace& workspace) {
   std::vector<Pane*> found;
-  collect_tabbed(workspace.root, found);
+  visit<Pane>(workspace.root, [&](Pane& pane) {
+    if (pane.halves.empty()) found.push_back(&pane);
+  });
   return found;
 }
 
@@ -41,19 +53,12 @@ bool shows(const Pane& pane, Panel panel) {
 
 }  // namespace
 
-std::string_view title_of(Panel panel) {
-  constexpr std::array kTitles = {"Dataflow", "Segments", "Domains", "Loops",  "CUDA",  "Tensors",
-                                  "Inputs",   "Rewrites", "Layout",  "Script", "Steps", "Reason",
-                                  "Schedule", "Elements", "Why",     "What if"};
-  return kTitles.at(static_cast<size_t>(panel));
-}
+std::string_view title_of(Panel panel) { return kTitles.at(static_cast<size_t>(panel)); }
 
 Panel view_named(std::string_view name) {
-  constexpr std::array<std::string_view, 8> kViews = {"dataflow", "segments", "domains", "loops",
-                                                      "cuda",     "tensors",  "inputs",  "rewrites"};
   if (contains(kViews, name)) return static_cast<Panel>(index_of(kViews, name));
   const std::string hint =
-      "the views are dataflow, segments, domains, loops, cuda, tensors, inputs and rewrites";
+      "the views are dataflow, segments, domains, loops, ir, cuda, ptx, tensors, inputs and rewrites";
   if (name == "debugger" || name == "profile") {
     throw unsupported(fmt::format("the {} view is not supported yet", name), {}, hint);
   }
@@ -62,12 +67,12 @@ Panel view_named(std::string_view name) {
 
 Workspace workspace_for(Panel view, bool manual_schedule) {
   using enum Panel;
-  Pane views = tabbed({Dataflow, Segments, Domains, Loops, Cuda, Tensors, Inputs, Rewrites});
-  Pane companion = tabbed({Cuda, Loops, Dataflow, Layout, Why});
+  Pane views = tabbed({Dataflow, Segments, Domains, Loops, Ir, Cuda, Ptx, Tensors, Inputs, Rewrites});
+  Pane companion = tabbed({Cuda, Ptx, Loops, Dataflow, Layout, Why});
   Pane tools = tabbed({Schedule, Elements, WhatIf});
   views.active = view;
   if (!manual_schedule) tools.active = Elements;
-  if (view == Cuda || view == Rewrites) companion.active = Dataflow;
+  if (view == Cuda || view == Rewrites || view == Ir) companion.active = Dataflow;
   if (view == Inputs) companion.active = Layout;
   if (view == Domains) companion.active = Loops;
   if (view == Segments) {
@@ -86,9 +91,45 @@ Workspace workspace_for(Panel view, bool manual_schedule) {
                      std::move(tools));
   if (view == Segments)
     return {beside(std::move(left), 0.22F, beside(std::move(middle), 0.63F, std::move(right)))};
-  return {beside(std::move(left), narrow ? 0.29F : 0.235F,
-                 beside(std::move(middle), narrow || view == Inputs || view == Rewrites ? 0.55F : 0.68F,
-                        std::move(right)))};
+  return {beside(
+      std::move(left), narrow ? 0.27F : 0.235F,
+      beside(std::move(middle), narrow || view == Inputs || view == Rewrites || view == Ptx ? 0.58F : 0.68F,
+             std::move(right)))};
+}
+
+Arrangement arrangement_of(const Workspace& workspace) {
+  Arrangement arrangement;
+  visit<const Pane>(workspace.root, [&](const Pane& pane) {
+    if (pane.halves.empty()) return arrangement.active.push_back(pane.active);
+    arrangement.shares.push_back(pane.share);
+  });
+  return arrangement;
+}
+
+bool arrange(Workspace& workspace, const Arrangement& arrangement) {
+  const std::vector<Pane*> panes = tabbed_panes(workspace);
+  if (arrangement.active.size() != panes.size() || arrangement.shares.size() + 1 != panes.size())
+    return false;
+  for (size_t index = 0; index < panes.size(); ++index) {
+    const Panel panel = arrangement.active[index];
+    if (!contains(panes[index]->tabs, panel) || std::ranges::count(arrangement.active, panel) > 1)
+      return false;
+  }
+  auto share = arrangement.shares.begin();
+  auto active = arrangement.active.begin();
+  visit<Pane>(workspace.root, [&](Pane& pane) {
+    if (pane.halves.empty()) {
+      pane.active = *active++;
+    } else {
+      pane.share = *share++;
+    }
+  });
+  return true;
+}
+
+std::optional<Panel> panel_titled(std::string_view title) {
+  if (!contains(kTitles, title)) return std::nullopt;
+  return static_cast<Panel>(index_of(kTitles, title));
 }
 
 bool is_showing(const Workspace& workspace, Panel panel) {

@@ -15,6 +15,8 @@ enum class Panel {
   Tensors,
   Inputs,
   Rewrites,
+  Ir,
+  Ptx,
   Layout,
   Script,
   Steps,
@@ -50,6 +52,20 @@ struct Workspace {
 /// With `view` in the middle, and the panels that go with it around it. The schedule editor is in
 /// front if the script has a schedule of its own.
 Workspace workspace_for(Panel view, bool manual_schedule);
+
+/// What the user can change of a workspace, in the order of its panes. It outlasts the window.
+struct Arrangement {
+  std::vector<float> shares;
+  std::vector<Panel> active;
+  friend bool operator==(const Arrangement&, const Arrangement&) = default;
+};
+
+Arrangement arrangement_of(const Workspace& workspace);
+
+/// Changes nothing, and returns false, if the arrangement is one of other panes or tabs.
+bool arrange(Workspace& workspace, const Arrangement& arrangement);
+
+std::optional<Panel> panel_titled(std::string_view title);
 
 bool is_showing(const Workspace& workspace, Panel panel);
 

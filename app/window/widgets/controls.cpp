@@ -21,34 +21,34 @@ float button_width(const std::string& label) {
   return ImGui::CalcTextSize(label.c_str(), nullptr, true).x + 2 * ImGui::GetStyle().FramePadding.x;
 }
 
-bool button(const Context& context, const std::string& label, const ButtonStyle& style) {
+bool button(const Surface& surface, const std::string& label, const ButtonStyle& style) {
   const bool tinted = style.tint.visible();
   if (tinted) {
-    ImGui::PushStyleColor(ImGuiCol_Button, im(mix(context.colours.raised, style.tint, 0.26F)));
-    ImGui::PushStyleColor(ImGuiCol_ButtonHovered, im(mix(context.colours.raised, style.tint, 0.38F)));
-    ImGui::PushStyleColor(ImGuiCol_Text, im(mix(context.colours.text, style.tint, 0.55F)));
+    ImGui::PushStyleColor(ImGuiCol_Button, im(mix(surface.colours.raised, style.tint, 0.26F)));
+    ImGui::PushStyleColor(ImGuiCol_ButtonHovered, im(mix(surface.colours.raised, style.tint, 0.38F)));
+    ImGui::PushStyleColor(ImGuiCol_Text, im(mix(surface.colours.text, style.tint, 0.55F)));
   }
   ImGui::BeginDisabled(!style.enabled);
   const bool pressed = ImGui::Button(label.c_str());
   ImGui::EndDisabled();
   ImGui::PopStyleColor(tinted ? 3 : 0);
   const size_t hidden = label.find("###");
-  context.mark_last_item(hidden == std::string::npos ? label : label.substr(hidden + 3));
+  surface.mark_last_item(hidden == std::string::npos ? label : label.substr(hidden + 3));
   tip(style.tip);
   return pressed;
 }
 
-bool next_button(const Context& context, const std::string& label, const ButtonStyle& style) {
+bool next_button(const Surface& surface, const std::string& label, const ButtonStyle& style) {
   continue_line(button_width(label));
-  return button(context, label, style);
+  return button(surface, label, style);
 }
 
-bool choice(const Context& context, const std::vector<std::string>& labels, int& chosen) {
+bool choice(const Surface& surface, const std::vector<std::string>& labels, int& chosen) {
   const int before = chosen;
   ImGui::PushStyleVarX(ImGuiStyleVar_ItemSpacing, px(2));
   for (int index = 0; index < length(labels); ++index) {
     if (index > 0) continue_line(button_width(labels[index]));
-    if (button(context, labels[index], {.tint = index == before ? context.colours.selection : Colour{}})) {
+    if (button(surface, labels[index], {.tint = index == before ? surface.colours.selection : Colour{}})) {
       chosen = index;
     }
   }
@@ -56,9 +56,9 @@ bool choice(const Context& context, const std::vector<std::string>& labels, int&
   return chosen != before;
 }
 
-void menu(const Context& context, const std::string& name, const std::string& label,
+void menu(const Surface& surface, const std::string& name, const std::string& label,
           const std::function<void()>& items) {
-  if (button(context, label + " ▾###" + name)) ImGui::OpenPopup(name.c_str());
+  if (button(surface, label + " ▾###" + name)) ImGui::OpenPopup(name.c_str());
   if (!ImGui::IsPopupOpen(name.c_str())) return;
   ImGui::SetNextWindowSizeConstraints({ImGui::GetItemRectSize().x, 0}, {FLT_MAX, px(420)});
   if (ImGui::BeginPopup(name.c_str())) {
@@ -67,9 +67,17 @@ void menu(const Context& context, const std::string& name, const std::string& la
   }
 }
 
-bool menu_item(const Context& context, const std::string& label, bool chosen) {
+bool menu_item(const Surface& surface, const std::string& label, bool chosen) {
   const bool picked = ImGui::Selectable(label.c_str(), chosen);
-  context.mark_last_item(label);
+  surface.mark_last_item(label);
+  return picked;
+}
+
+bool command_item(const Surface& surface, const std::string& label, const CommandStyle& style) {
+  ImGui::PushStyleColor(ImGuiCol_TextDisabled, im(surface.colours.muted));
+  const bool picked = ImGui::MenuItem(label.c_str(), style.shortcut.c_str(), style.checked, style.enabled);
+  ImGui::PopStyleColor();
+  surface.mark_last_item(label.substr(0, label.find("##")));
   return picked;
 }
 
@@ -115,7 +123,7 @@ void fill(const Rect& area, Colour colour, float radius) {
   ImGui::GetWindowDrawList()->AddRectFilled(im(area.min), im(area.max), im(colour), radius);
 }
 
-void notice(const Context& context, Colour colour, const std::string& heading,
+void notice(const Surface& surface, Colour colour, const std::string& heading,
             const std::vector<std::string>& paragraphs) {
   ImGui::PushStyleColor(ImGuiCol_ChildBg, im(colour.faded(0.12F)));
   ImGui::PushStyleVar(ImGuiStyleVar_ChildRounding, px(6));
@@ -124,19 +132,19 @@ void notice(const Context& context, Colour colour, const std::string& heading,
   ImGui::PopStyleVar();
   ImGui::PopStyleColor();
   {
-    const FontScope font(context.theme.bold, kTextSize);
+    const FontScope font(surface.theme.bold, kTextSize);
     paragraph(colour, heading);
   }
   for (int index = 0; index < length(paragraphs); ++index) {
     if (!paragraphs[index].empty())
-      paragraph(index == 0 ? context.colours.text : context.colours.muted, paragraphs[index]);
+      paragraph(index == 0 ? surface.colours.text : surface.colours.muted, paragraphs[index]);
   }
   ImGui::EndChild();
-  context.mark_last_item(heading);
+  surface.mark_last_item(heading);
 }
 
-void notice(const Context& context, const std::string& heading, const Error& error) {
-  notice(context, context.colours.bad, heading, {error.what(), error.hint});
+void notice(const Surface& surface, const std::string& heading, const Error& error) {
+  notice(surface, surface.colours.bad, heading, {error.what(), error.hint});
 }
 
 void padded(const std::function<void()>& contents, bool fill_height) {

@@ -23,18 +23,27 @@ struct ButtonStyle {
   Colour tint;  ///< Makes it stand out, as the chosen one of several or as the main action.
 };
 
-bool button(const Context& context, const std::string& label, const ButtonStyle& style = {});
+bool button(const Surface& surface, const std::string& label, const ButtonStyle& style = {});
 
 /// A button that follows the previous item on its line if there is room.
-bool next_button(const Context& context, const std::string& label, const ButtonStyle& style = {});
+bool next_button(const Surface& surface, const std::string& label, const ButtonStyle& style = {});
 
 /// Buttons of which the one at `chosen` is lit. Returns whether that changed.
-bool choice(const Context& context, const std::vector<std::string>& labels, int& chosen);
+bool choice(const Surface& surface, const std::vector<std::string>& labels, int& chosen);
 
 /// A button that opens a menu, whose `items` are drawn while it is open. `name` stays as the label changes.
-void menu(const Context& context, const std::string& name, const std::string& label,
+void menu(const Surface& surface, const std::string& name, const std::string& label,
           const std::function<void()>& items);
-bool menu_item(const Context& context, const std::string& label, bool chosen = false);
+bool menu_item(const Surface& surface, const std::string& label, bool chosen = false);
+
+struct CommandStyle {
+  std::string shortcut;  ///< Only shown; whoever owns the command handles its key.
+  bool enabled = true;
+  bool checked = false;
+};
+
+/// An item of the menu bar's menus.
+bool command_item(const Surface& surface, const std::string& label, const CommandStyle& style = {});
 
 /// A tooltip for the last item, or one that shows now.
 void tip(const std::string& text);
@@ -50,9 +59,9 @@ float put_text(Point at, Colour colour, std::string_view text, float right = 1e9
 void fill(const Rect& area, Colour colour, float radius = 0);
 
 /// A tinted box with a bold heading and some paragraphs.
-void notice(const Context& context, Colour colour, const std::string& heading,
+void notice(const Surface& surface, Colour colour, const std::string& heading,
             const std::vector<std::string>& paragraphs);
-void notice(const Context& context, const std::string& heading, const Error& error);
+void notice(const Surface& surface, const std::string& heading, const Error& error);
 
 /// Pads what `contents` draws, in a panel that otherwise draws up to its edges. `fill_height` takes all the
 /// room.

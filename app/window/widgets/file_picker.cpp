@@ -10,7 +10,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-FilePicker entered(const fs::path& folder, std::string_view extension) {
+bool folder_item(const Surface& surface, const std::string& name) {
+  const std::string label = viz::printable(name) + "/";
+  ImGui::PushStyleColor(ImGuiCol_Text, im(surface.colours.muted));
+  const bool picked = ImGui::Selectable(label.c_str(), false, ImGuiSelectableFlags_NoAutoClosePopups);
+  ImGui::PopStyleColor();
+  surface.mark_last_item(label);
+  return picked;
+}
+
+}  // namespace
+
+FilePicker list_folder(const fs::path& folder, const std::vector<std::string_view>& endings) {
   std::error_code failure;
   FilePicker picker{.folder =
                         fs::weakly_canonical(fs::absolute(folder.empty() ? "." : folder, failure), failure)};
@@ -20,7 +31,8 @@ FilePicker entered(const fs::path& folder, std::string_view extension) {
     if (name.starts_with('.')) continue;
     if (entry->is_directory(ignored)) {
       picker.folders.push_back(name);
-    } else if (name.ends_with(extension)) {
+    } else if (std::ranges::any_of(endings,
+                                   [&](std::string_view ending) { return name.ends_with(ending); })) {
       picker.files.push_back(name);
     }
   }
@@ -30,37 +42,26 @@ FilePicker entered(const fs::path& folder, std::string_view extension) {
   return picker;
 }
 
-bool folder_item(const Context& context, const std::string& name) {
-  const std::string label = viz::printable(name) + "/";
-  ImGui::PushStyleColor(ImGuiCol_Text, im(context.colours.muted));
-  const bool picked = ImGui::Selectable(label.c_str(), false, ImGuiSelectableFlags_NoAutoClosePopups);
-  ImGui::PopStyleColor();
-  context.mark_last_item(label);
-  return picked;
-}
-
-}  // namespace
-
-std::optional<std::string> draw_file_picker(const Context& context, FilePicker& picker,
+std::optional<std::string> draw_file_picker(const Surface& surface, FilePicker& picker,
                                             std::string_view extension) {
-  if (ImGui::IsWindowAppearing()) picker = entered(picker.folder, extension);
-  caption(context.colours.selection, viz::printable(picker.folder.string()));
+  if (ImGui::IsWindowAppearing()) picker = list_folder(picker.folder, {extension});
+  caption(surface.colours.selection, viz::printable(picker.folder.string()));
   ImGui::Separator();
   std::optional<fs::path> next;
-  if (picker.folder.has_relative_path() && folder_item(context, "..")) next = picker.folder.parent_path();
+  if (picker.folder.has_relative_path() && folder_item(surface, "..")) next = picker.folder.parent_path();
   std::optional<std::string> picked;
   for (const std::string& name : picker.files) {
-    if (menu_item(context, viz::printable(name))) picked = (picker.folder / name).string();
+    if (menu_item(surface, viz::printable(name))) picked = (picker.folder / name).string();
   }
   for (const std::string& name : picker.folders) {
-    if (folder_item(context, name)) next = picker.folder / name;
+    if (folder_item(surface, name)) next = picker.folder / name;
   }
   if (!picker.problem.empty()) {
-    caption(context.colours.bad, picker.problem);
+    caption(surface.colours.bad, picker.problem);
   } else if (picker.files.empty()) {
-    caption(context.colours.faint, fmt::format("There is no {} file here.", extension));
+    caption(surface.colours.faint, fmt::format("There is no {} file here.", extension));
   }
-  if (next) picker = entered(*next, extension);
+  if (next) picker = list_folder(*next, {extension});
   return picked;
 }
 

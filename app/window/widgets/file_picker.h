@@ -17,8 +17,11 @@ struct FilePicker {
   std::string problem;
 };
 
+/// Lists the folders in `folder`, and the files whose names end in one of `endings`.
+FilePicker list_folder(const std::filesystem::path& folder, const std::vector<std::string_view>& endings);
+
 /// The contents of a menu that walks through folders. Returns a file with this extension once it is clicked.
-std::optional<std::string> draw_file_picker(const Context& context, FilePicker& picker,
+std::optional<std::string> draw_file_picker(const Surface& surface, FilePicker& picker,
                                             std::string_view extension);
 
 }  // namespace fusestep::window

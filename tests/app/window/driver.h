@@ -2,12 +2,13 @@
 
 #include <gmock/gmock.h>
 #include <imgui_internal.h>
+#include <implot.h>
 
 #include <chrono>
 #include <memory>
 #include <thread>
 
-#include "app/window/shell.h"
+#include "app/window/app.h"
 
 namespace fusestep::window {
 
@@ -16,6 +17,7 @@ class WindowTest : public testing::Test {
  protected:
   void SetUp() override {
     ImGui::CreateContext();
+    ImPlot::CreateContext();
     ImGuiIO& io = ImGui::GetIO();
     io.IniFilename = nullptr;
     io.DisplaySize = {1366, 768};
@@ -24,11 +26,12 @@ class WindowTest : public testing::Test {
     ImGui::GetCurrentContext()->ErrorCallback = [](ImGuiContext*, void*, const char* message) {
       ADD_FAILURE() << "Dear ImGui: " << message;
     };
-    theme = install_theme(viz::dark_palette(), 1);
+    prepare_frame(app);
   }
 
   void TearDown() override {
     shell.reset();
+    ImPlot::DestroyContext();
     ImGui::DestroyContext();
   }
 
@@ -38,25 +41,30 @@ class WindowTest : public testing::Test {
   }
 
   void frame() {
+    prepare_frame(app);
     ImGui::NewFrame();
-    draw_shell(*shell, theme);
+    draw_app(app);
     ImGui::Render();
   }
 
   void settle() {
-    shell->quiet_frames = 0;
-    while (!shell->settled()) {
+    for (app.stir(); !app.settled();) {
       frame();
-      if (session().jobs.running > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      if (app.opener.busy() || (shell && session().jobs.running > 0))
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }
 
-  [[nodiscard]] bool shows(const std::string& landmark) const { return shell->landmarks.contains(landmark); }
+  [[nodiscard]] bool shows(const std::string& landmark) const {
+    return app.landmarks.contains(landmark) || (shell && shell->landmarks.contains(landmark));
+  }
 
   [[nodiscard]] Rect area(const std::string& landmark) const {
-    if (shows(landmark)) return shell->landmarks.at(landmark);
+    Landmarks all = app.landmarks;
+    if (shell) all.insert(shell->landmarks.begin(), shell->landmarks.end());
+    if (all.contains(landmark)) return all.at(landmark);
     std::string known;
-    for (const auto& [name, place] : shell->landmarks) known += "\n  " + name;
+    for (const auto& [name, place] : all) known += "\n  " + name;
     throw std::runtime_error("the window does not show " + landmark + ", only:" + known);
   }
 
@@ -111,8 +119,9 @@ class WindowTest : public testing::Test {
 
   Session& session() { return shell->session; }
 
-  Theme theme;
-  std::unique_ptr<Shell> shell;
+  App app;  // With no settings folder.
+  Theme& theme = app.theme;
+  std::unique_ptr<Shell>& shell = app.shell;
 };
 
 }  // namespace fusestep::window

@@ -1,133 +1,12 @@
-#include <fmt/format.h>
-#include <gmock/gmock.h>
-#include <png.h>
-#include <sys/wait.h>
-
-#include <cstdio>
-#include <filesystem>
-
-#include "engine/data/files.h"
-#include "tests/app/window/driver.h"
-#include "tests/viz/scripts.h"
-#include "viz/palette.h"
-
-// The real program, on a virtual X display.
+#include "tests/app/window/real_window.h"
+#include "tests/app/window/screen.h"
 
 namespace fusestep {
 namespace {
 
 using testing::HasSubstr;
-
-struct Exit {
-  int code = 0;
-  std::string output;
-};
-
-struct Image {
-  explicit Image(const std::filesystem::path& path) {
-    png_image png{.version = PNG_IMAGE_VERSION};
-    if (png_image_begin_read_from_file(&png, path.c_str()) == 0) throw std::runtime_error(png.message);
-    png.format = PNG_FORMAT_RGBA;
-    width = static_cast<int>(png.width);
-    height = static_cast<int>(png.height);
-    pixels.resize(static_cast<size_t>(width) * height);
-    png_image_finish_read(&png, nullptr, pixels.data(), 0, nullptr);
-  }
-
-  /// The pixels of about this colour in the middle pane, which holds the view.
-  [[nodiscard]] int count_in_view(viz::Colour colour, int distance = 60) const {
-    int count = 0;
-    for (int y = height * 11 / 100; y < height * 80 / 100; ++y) {
-      for (int x = width * 31 / 100; x < width * 66 / 100; ++x) {
-        const viz::Colour pixel = pixels[y * width + x];
-        count += std::abs(pixel.red - colour.red) + std::abs(pixel.green - colour.green) +
-                     std::abs(pixel.blue - colour.blue) <
-                 distance;
-      }
-    }
-    return count;
-  }
-
-  /// The pixels that are the background of a notice in this colour.
-  [[nodiscard]] int count_notice(viz::Colour colour) const {
-    return count_in_view(mix(viz::dark_palette().surface, colour, 0.12F), 6);
-  }
-
-  int width = 0;
-  int height = 0;
-  std::vector<viz::Colour> pixels;
-};
-
-class Program : public window::WindowTest {
- protected:
-  void SetUp() override {
-    WindowTest::SetUp();
-    std::filesystem::create_directories(folder);
-    write_file(folder / "replay.py", scripts::split_but_no_merge());
-  }
-
-  void TearDown() override {
-    std::filesystem::remove_all(folder);
-    WindowTest::TearDown();
-  }
-
-  /// Runs shell commands in the test's folder, with `$fusestep` set.
-  Exit run_commands(const std::string& commands, const std::string& prefix) {
-    write_file(folder / "commands.sh", commands);
-    const std::string line = fmt::format("cd '{}' && fusestep='{}' {} sh commands.sh 2>&1", folder.string(),
-                                         FUSESTEP_PROGRAM, prefix);
-    FILE* pipe = popen(line.c_str(), "r");  // NOLINT(bugprone-command-processor)
-    Exit result;
-    for (int byte = 0; (byte = fgetc(pipe)) != EOF;) result.output += static_cast<char>(byte);
-    result.code = WEXITSTATUS(pclose(pipe));
-    return result;
-  }
-
-  /// Tests run side by side, so each looks for a free display from a number of its own.
-  Exit on_display(const std::string& commands) {
-    return run_commands(commands,
-                        fmt::format("xvfb-run -n {} -a -s '-screen 0 1600x900x24'", 200 + getpid() % 20000));
-  }
-
-  Exit without_display(const std::string& arguments) {
-    return run_commands("\"$fusestep\" " + arguments, "env -u DISPLAY -u WAYLAND_DISPLAY");
-  }
-
-  Image screenshot(const std::string& arguments) {
-    const Exit exit = on_display("\"$fusestep\" " + arguments + " --screenshot shot.png");
-    EXPECT_EQ(exit.code, 0) << exit.output;
-    return Image(folder / "shot.png");
-  }
-
-  /// Finds out without a display where the controls are, and returns the words for xdotool that click them.
-  /// The last is not clicked here.
-  std::string rehearse(const std::vector<std::string>& landmarks) {
-    std::string clicks;
-    for (const std::string& landmark : landmarks) {
-      const viz::Point at = area(landmark).centre();
-      clicks += fmt::format(" mousemove {:.0f} {:.0f} sleep 0.2 click 1 sleep 0.3", at.x, at.y);
-      if (landmark != landmarks.back()) click(landmark);
-    }
-    return clicks;
-  }
-
-  /// A try may come before the window is ready, so each starts by closing any menu and undoing the last.
-  Exit click_until(const std::string& arguments, const std::string& clicks, const std::string& condition) {
-    return on_display(fmt::format(R"(
-      "$fusestep" {} --size 1366x768 & window=$!
-      timeout 60 xdotool search --sync --onlyvisible --name fusestep windowmove 0 0
-      for try in $(seq 20); do
-        xdotool mousemove 30 20 sleep 0.2 click 1 sleep 0.2 key ctrl+z sleep 0.2 {}
-        {} && break
-      done
-      kill $window)",
-                                  arguments, clicks, condition));
-  }
-
-  const viz::Palette& colours = viz::dark_palette();
-  std::filesystem::path folder =
-      std::filesystem::path(testing::TempDir()) / ("fusestep_window_" + std::to_string(getpid()));
-};
+using window::count_on_screen;
+using window::kHelpers;
 
 TEST_F(Program, AScreenshotHasTheSizeAskedForAndTheSelectionLit) {
   const Image plain = screenshot("replay.py --size 1366x768");
@@ -176,6 +55,60 @@ TEST_F(Program, RealClicksForceACutAndExportTheSegmentBehindIt) {
               testing::AllOf(HasSubstr("mul("), testing::Not(HasSubstr("sin("))));
 }
 
+TEST_F(Program, RealClicksOpenASampleFromTheStartPageAndRealKeysStepItsReplay) {
+  settle();
+  type("Start/search", "passes");
+  const std::string find = rehearse({"Start/search"});
+  const std::string pick = rehearse({"Start/replay_02_two_passes"});
+  click("Start/replay_02_two_passes");
+  const std::string rewind = rehearse({"Domains/previous replay"});
+  click("Domains/previous replay");
+  const int steps = viz::last_part(session().compilation().trace, session().step) - session().step;
+  const viz::Rect view = {{area("Window/bar 0").max.x, area("Domains/previous replay").max.y + 40},
+                          area("Window/bar 3").max};
+
+  const Exit exit = on_display(fmt::format(R"({0}
+    "$fusestep" --size 1366x768 & window=$!
+    titled '^fusestep$'
+    xdotool {1}; rest; xdotool type passes; rest; xdotool {2}
+    titled replay_02_two_passes.py
+    xdotool {3} mousemove 2 2; rest; cp Xvfb_screen0 before
+    xdotool key --repeat {4} Right; rest; cp Xvfb_screen0 after
+    xdotool key --repeat {4} Left; rest; cp Xvfb_screen0 back
+    kill $window)",
+                                           kHelpers, find, pick, rewind, steps));
+  EXPECT_THAT(exit.output, testing::Not(HasSubstr("never rests")));
+  const int repeated = count_on_screen(folder / "before", view, colours.good);
+  EXPECT_GT(count_on_screen(folder / "after", view, colours.good), repeated + 30);
+  EXPECT_EQ(count_on_screen(folder / "back", view, colours.good), repeated);
+}
+
+TEST_F(Program, AWindowAtRestNoticesAChangedFileAndKeepsItsSettingsWhenItQuits) {
+  const Exit exit = on_display(fmt::format(R"({}
+    "$fusestep" replay.py --size 1366x768 & window=$!
+    titled replay.py
+    cp Xvfb_screen0 before
+    sed -i s/sin/cos/ replay.py
+    for try in $(seq 100); do cmp -s Xvfb_screen0 before || {{ echo redrawn; break; }}; sleep 0.2; done
+    xdotool mousemove 2 2; rest; xdotool key ctrl+minus; rest; xdotool key ctrl+q
+    timeout 30 tail -s 0.1 --pid $window -f /dev/null || kill $window
+    wait $window)",
+                                           kHelpers));
+  EXPECT_EQ(exit.code, 0) << exit.output;
+  EXPECT_THAT(exit.output, testing::AllOf(HasSubstr("redrawn"), testing::Not(HasSubstr("never rests"))));
+  const window::Settings kept = window::SettingsFile(folder / "config/fusestep").load();
+  EXPECT_FLOAT_EQ(kept.zoom, 0.9F);
+  EXPECT_THAT(kept.recent, testing::ElementsAre(testing::EndsWith("/replay.py")));
+}
+
+TEST_F(Program, AScreenshotFollowsItsFlagsAndNotTheSettings) {
+  window::SettingsFile(folder / "config/fusestep").save({.light = true});
+  const std::string settings = read_file(folder / "config/fusestep/settings");
+  EXPECT_GT(screenshot("replay.py").count_in_view(colours.surface, 6), 100000);
+  EXPECT_GT(screenshot("replay.py --theme light").count_in_view(viz::light_palette().surface, 6), 100000);
+  EXPECT_EQ(read_file(folder / "config/fusestep/settings"), settings);
+}
+
 TEST_F(Program, WithNoDisplayItPointsToTheCommandsThatNeedNone) {
   const Exit exit = without_display("replay.py");
   EXPECT_EQ(exit.code, 4);
@@ -185,10 +118,12 @@ TEST_F(Program, WithNoDisplayItPointsToTheCommandsThatNeedNone) {
 }
 
 TEST_F(Program, BadOptionsAreRefusedBeforeAnyWindowOpens) {
-  for (const char* options : {"--view flame", "--size 800", "--size 800x", "--size 9x9", "--size 800x600x2",
-                              "--step 9999", "--select tv9", "--screenshot x.jpg"}) {
+  for (const char* options :
+       {"--view flame", "--size 800", "--size 800x", "--size 9x9", "--size 800x600x2", "--step 9999",
+        "--select tv9", "--screenshot x.jpg", "--theme pink", "--scale 0", "--scale nan"}) {
     EXPECT_EQ(without_display(std::string("replay.py ") + options).code, 2) << options;
   }
+  EXPECT_EQ(without_display("missing.py").code, 2);
   EXPECT_EQ(without_display("replay.py --view debugger").code, 3);
 }
 

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/window/opener.h"
+#include "app/window/settings.h"
+#include "app/window/shell.h"
+#include "app/window/widgets/file_dialog.h"
+
+namespace fusestep::window {
+
+/// What is in front of the window and has the keyboard and the mouse.
+enum class Dialog { None, Open, SaveScript, SaveSchedule, Unsaved, Progress, Help };
+
+/// A way of leaving the open file, which waits for the user if edits would be lost.
+struct Departure {
+  enum class Kind { Open, Close, Quit };
+  Kind kind = Kind::Close;
+  Opening opening;
+};
+
+/// The program around an open file: the start page, menus, dialogs and settings. It knows no display.
+struct App {
+  /// With no folder, settings are neither read nor written.
+  explicit App(const std::filesystem::path& settings_folder = {});
+
+  SettingsFile settings_file;
+  Settings settings;
+  std::optional<bool> light_flag;  ///< `--theme`, which holds until the user picks a theme, and is not kept.
+  float display_scale = 1;
+  Theme theme;
+  Landmarks landmarks;
+
+  Jobs jobs;
+  Opener opener;
+  double opening_since = 0;
+
+  std::unique_ptr<Shell> shell;  ///< Null on the start page.
+  Arrangement arrangement;       ///< The shell's, as last seen.
+
+  Dialog dialog = Dialog::None;
+  FileDialog files;
+  std::optional<Departure> departure;
+  std::string search;       ///< Of the samples.
+  std::string help_search;  ///< Of the keys and terms.
+  std::string note;         ///< Shown until it is dismissed.
+  bool closing = false;     ///< The shell goes before the next frame.
+  bool quit = false;
+
+  int quiet_frames = 0;
+
+  [[nodiscard]] bool light() const { return light_flag.value_or(settings.light); }
+
+  /// Whether another frame would look the same.
+  [[nodiscard]] bool settled() const { return quiet_frames >= 4 && (!shell || shell->settled()); }
+
+  /// Something has happened, so frames are due.
+  void stir();
+};
+
+/// Does what must not happen in the middle of a frame: a change of theme, scale or file. Call it before each.
+void prepare_frame(App& app);
+
+/// Draws one frame, between `ImGui::NewFrame` and `ImGui::Render`.
+void draw_app(App& app);
+
+/// Shows a document in place of the open one, with no question asked.
+void show_document(App& app, Document document, std::optional<Panel> view);
+
+/// Asks first if edits would be lost.
+void depart(App& app, Departure departure);
+void open(App& app, Opening opening);
+
+/// The answers to that question. `save_edits` may need a dialog, and `save_to` is that dialog's answer.
+void discard_edits(App& app);
+void save_edits(App& app);
+void save_to(App& app, const std::string& file);
+void cancel_dialog(App& app);
+
+/// Such as "the script" and "the schedule".
+std::vector<std::string> unsaved_edits(const App& app);
+
+void ask_for_file(App& app, Dialog dialog);
+void save_script(App& app);
+void paste_script(App& app);
+void reset_layout(App& app);
+
+/// Opens a script or a saved run, and gives an `.npy` to the inputs.
+void take_dropped(App& app, const std::string& path);
+
+std::string window_title(const App& app);
+
+}  // namespace fusestep::window

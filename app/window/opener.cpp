@@ -1,0 +1,35 @@
+#include "app/window/opener.h"
+
+#include "engine/pipeline/document.h"
+
+namespace fusestep::window {
+
+Document open_now(const Opening& opening) {
+  if (opening.text) return open_text(*opening.text, opening.path, {}, DeviceChoice::Auto, opening.overrides);
+  return open_file(opening.path, {}, DeviceChoice::Auto, opening.overrides);
+}
+
+void Opener::start(Jobs& jobs, Opening opening) {
+  cancel();
+  opening_ = std::move(opening);
+  busy_ = true;
+  tasks_.emplace_back().start(jobs, [wanted = opening_](const std::stop_token&) { return open_now(wanted); });
+}
+
+void Opener::cancel() {
+  if (busy_) tasks_.back().cancel();
+  busy_ = false;
+}
+
+std::optional<Finished<Document>> Opener::take() {
+  std::optional<Finished<Document>> wanted;
+  for (Task<Document>& task : tasks_) {
+    if (auto finished = task.take(); finished && (finished->value || finished->error))
+      wanted = std::move(finished);
+  }
+  tasks_.remove_if([](const Task<Document>& task) { return !task.busy(); });
+  if (wanted) busy_ = false;
+  return wanted;
+}
+
+}  // namespace fusestep::window

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+
+#include "app/window/jobs.h"
+#include "app/window/workspace.h"
+#include "engine/segment/overrides.h"
+
+namespace fusestep {
+struct Document;
+}
+
+namespace fusestep::window {
+
+/// Something to open.
+struct Opening {
+  std::string path;
+  std::optional<std::string>
+      text;                   ///< Of a script that has no file; `path` is then a name that starts with `<`.
+  std::optional<Panel> view;  ///< Without one, the tabs are those that the user had last.
+  Overrides overrides;
+};
+
+/// Reads and compiles. Throws only if there is no text to show.
+Document open_now(const Opening& opening);
+
+/// Opens one thing at a time, in the background.
+///
+/// A compilation cannot be interrupted. One that is cancelled runs to its end unseen, and holds up nothing.
+class Opener {
+ public:
+  void start(Jobs& jobs, Opening opening);
+  void cancel();
+
+  [[nodiscard]] bool busy() const { return busy_; }
+  [[nodiscard]] const Opening& opening() const { return opening_; }
+
+  /// The document or the error, once.
+  std::optional<Finished<Document>> take();
+
+ private:
+  Opening opening_;
+  bool busy_ = false;
+  std::list<Task<Document>> tasks_;  // The last is the wanted one, while `busy_`.
+};
+
+}  // namespace fusestep::window
