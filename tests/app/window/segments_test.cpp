@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "app/window/widgets/code_view.h"
 #include "engine/data/files.h"
 #include "engine/support/containers.h"
 #include "tests/app/window/driver.h"
@@ -96,7 +97,7 @@ TEST_F(SegmentsTest, ASegmentLeadsToItsReplaysAndItsCuda) {
   click("Segments/segment 0");
   EXPECT_TRUE(shows("Why/declined by view"));
   click("Why/CUDA");
-  EXPECT_EQ(shell->cuda.source.text, session().compilation().segments[0].cuda.text);
+  EXPECT_EQ(shell->cuda.code().buffer.text(), session().compilation().segments[0].cuda.text);
   click("Why/Replays");
   EXPECT_TRUE(is_showing(shell->workspace, Panel::Domains));
   EXPECT_EQ(session().current_step()->segment, 0);

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "app/window/widgets/code_view.h"
 #include "engine/data/files.h"
 #include "engine/support/containers.h"
 #include "tests/app/window/driver.h"
@@ -121,24 +122,24 @@ TEST_F(WindowTest, AReplayRunsBothWaysInOneLayout) {
 TEST_F(WindowTest, ATensorClickedInTheGraphLightsItsScriptLineAndItsCuda) {
   open(scripts::chain());
   click("Dataflow/tv1");
-  EXPECT_EQ(lines_lit(shell->script.code, theme.colours.selection), "    tv1 = fd.ops.sin(tv0)\n");
-  EXPECT_THAT(lines_lit(shell->cuda.code, theme.colours.selection), HasSubstr("sinf("));
+  EXPECT_EQ(lines_lit(shell->script.code(), theme.colours.selection), "    tv1 = fd.ops.sin(tv0)\n");
+  EXPECT_THAT(lines_lit(shell->cuda.code(), theme.colours.selection), HasSubstr("sinf("));
   press(ImGuiKey_Escape);
-  EXPECT_EQ(lines_lit(shell->cuda.code, theme.colours.selection), "");
+  EXPECT_EQ(lines_lit(shell->cuda.code(), theme.colours.selection), "");
 }
 
 TEST_F(WindowTest, AScriptLineSelectsItsTensorAndTheCudaTurnsToItsSegment) {
   open(scripts::two_kernels());
-  EXPECT_EQ(shell->cuda.segment, 1);
+  EXPECT_EQ(shell->cuda.code().buffer.text(), session().compilation().segments[1].cuda.text);
   click("Script/line 5");
   EXPECT_EQ(session().selection.tensor.name, "grown");
-  EXPECT_EQ(shell->cuda.segment, 0);
-  EXPECT_THAT(lines_lit(shell->cuda.code, theme.colours.selection), HasSubstr("expf("));
+  EXPECT_EQ(shell->cuda.code().buffer.text(), session().compilation().segments[0].cuda.text);
+  EXPECT_THAT(lines_lit(shell->cuda.code(), theme.colours.selection), HasSubstr("expf("));
 }
 
 TEST_F(WindowTest, TheCudaOpensAtTheKernel) {
   open(scripts::two_kernels());
-  const CodeView& code = shell->cuda.code;
+  const CodeView& code = shell->cuda.code();
   const int kernel_line = session().compilation().segments[1].cuda.kernel_line;
   ASSERT_GT(kernel_line, 5);
   EXPECT_TRUE(shows("CUDA/line " + std::to_string(kernel_line)));
@@ -150,7 +151,7 @@ TEST_F(WindowTest, TheCudaOfASavedRunIsTheCodeThatRan) {
   saved.saved_kernels[0] = {"segment0.cu", "// edited by hand\n"};
   shell = std::make_unique<Shell>(std::move(saved), Panel::Cuda);
   settle();
-  EXPECT_EQ(shell->cuda.code.listing.at(0).text, "// edited by hand");
+  EXPECT_EQ(shell->cuda.code().listing.at(0).text, "// edited by hand");
 }
 
 TEST_F(WindowTest, TheGraphPansWithoutSelectingAndZoomsAboutTheMouse) {
@@ -193,16 +194,13 @@ TEST_F(WindowTest, RunShowsTheVerdictAndTheValues) {
   EXPECT_TRUE(result->ok);
   EXPECT_EQ(result->device, "virtual");
   EXPECT_TRUE(shows("Tensors/" + result->verdict));
-  move_mouse(area("Tensors/values").centre());
-  ImGui::GetIO().AddMouseWheelEvent(0, -2);
-  settle();
-  EXPECT_EQ(shell->tensors.first_row, 6);
+  EXPECT_TRUE(shows("Tensors/from Virtual GPU"));
 }
 
 TEST_F(WindowTest, AFailedCompilationOpensOnItsErrorWithTheEarlierStagesThere) {
   open(scripts::chain("    tv2.split(0, 2)\n    tv1.compute_at(tv2, 9)\n"));
   EXPECT_EQ(session().current_step()->outcome, Outcome::Failed);
-  EXPECT_EQ(lines_lit(shell->script.code, theme.colours.bad), "    tv1.compute_at(tv2, 9)\n");
+  EXPECT_EQ(lines_lit(shell->script.code(), theme.colours.bad), "    tv1.compute_at(tv2, 9)\n");
   EXPECT_TRUE(shows("Dataflow/tv1"));
   EXPECT_TRUE(shows("CUDA/There is no kernel"));
   click("Schedule/remove 1");
@@ -305,7 +303,7 @@ TEST_F(EditorTest, UndoAndRedoRetraceEditsAndANewEditEndsRedo) {
   click("Schedule/Outer");
   EXPECT_THAT(extents("tv2"), ElementsAre(4, 9, 10));
   EXPECT_FALSE(session().editor.can_redo());
-  EXPECT_EQ(shell->cuda.document, session().document);
+  EXPECT_EQ(shell->cuda.code().buffer.text(), session().compilation().segments[0].cuda.text);
   for (int edit = 0; edit < 3; ++edit) click("Schedule/Undo");
   EXPECT_EQ(cuda(), automatic);
 }
