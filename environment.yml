@@ -11,6 +11,7 @@ dependencies:
   - pkg-config
   # Window
   - imgui=1.92.3
+  - implot=0.17
   - glfw=3.*
   - libgl-devel
   - fonts-conda-forge

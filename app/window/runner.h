@@ -7,6 +7,10 @@
 #include "app/window/jobs.h"
 #include "engine/pipeline/run.h"
 
+namespace fusestep {
+struct ObservedRun;
+}
+
 namespace fusestep::window {
 
 /// Runs a document in the background, and keeps the last result.
@@ -19,8 +23,9 @@ class Runner {
 
   DeviceChoice device = DeviceChoice::Auto;
 
-  /// Both do nothing while a run is under way.
-  void start(Jobs& jobs, std::shared_ptr<const Document> document);
+  /// Both do nothing while a run is under way. `kernels` run in place of those segments' own.
+  void start(Jobs& jobs, std::shared_ptr<const Document> document,
+             std::map<int, ReplacedKernel> kernels = {});
   void load_saved(Jobs& jobs, std::shared_ptr<const Document> document);
 
   /// Also forgets the last result, which is what a change of the document calls for.
@@ -33,6 +38,9 @@ class Runner {
   [[nodiscard]] Progress progress() const;
   [[nodiscard]] const Finished<RunResult>& last() const { return last_; }
 
+  /// The last result with what passed between its kernels; null if there is none.
+  [[nodiscard]] const std::shared_ptr<const ObservedRun>& observed() const { return observed_; }
+
   /// Whether the result is the one that a saved run recorded.
   [[nodiscard]] bool recorded() const { return recorded_; }
 
@@ -42,8 +50,9 @@ class Runner {
   mutable std::mutex progress_mutex_;
   Progress progress_;
   Finished<RunResult> last_;
+  std::shared_ptr<const ObservedRun> observed_;
   bool recorded_ = false;
-  Task<RunResult> task_;  // Last, because its job reports to the members above.
+  Task<ObservedRun> task_;  // Last, because its job reports to the members above.
 };
 
 }  // namespace fusestep::window

@@ -9,23 +9,13 @@
 #include <utility>
 
 #include "engine/pipeline/device_memory.h"
+#include "engine/pipeline/observed_run.h"
 #include "engine/reference/reference.h"
 #include "engine/support/containers.h"
 #include "engine/support/wording.h"
 
 namespace fusestep {
 namespace {
-
-/// The script's tensor whose values a compiled tensor must have; invalid for one that a pass made on the way.
-TensorId counterpart(const Compilation& compilation, TensorId id) {
-  const Graph& script = compilation.script->graph;
-  const Graph& graph = compilation.segmentation->graph;
-  for (size_t position = 0; position < graph.outputs.size(); ++position) {
-    if (graph.outputs[position].tensor == id) return script.outputs.at(position).tensor;
-  }
-  const TensorId origin = graph[id].origin;
-  return origin.valid() && script[origin].name == graph[id].name ? origin : TensorId{};
-}
 
 std::vector<TensorId> judged_tensors(const Compilation& compilation) {
   std::vector<TensorId> tensors;
@@ -133,6 +123,16 @@ std::string scope_of(const RunResult& result) {
 }
 
 }  // namespace
+
+TensorId counterpart(const Compilation& compilation, TensorId id) {
+  const Graph& script = compilation.script->graph;
+  const Graph& graph = compilation.segmentation->graph;
+  for (size_t position = 0; position < graph.outputs.size(); ++position) {
+    if (graph.outputs[position].tensor == id) return script.outputs.at(position).tensor;
+  }
+  const TensorId origin = graph[id].origin;
+  return origin.valid() && script[origin].name == graph[id].name ? origin : TensorId{};
+}
 
 Judge::Judge(const Compilation& compilation, const std::vector<HostTensor>& inputs,
              const std::stop_token& stop)

@@ -10,6 +10,7 @@
 #include "engine/pipeline/execute.h"
 #include "engine/pipeline/index_inputs.h"
 #include "engine/pipeline/judge.h"
+#include "engine/pipeline/observed_run.h"
 #include "engine/pipeline/segment_list.h"
 #include "engine/support/containers.h"
 
@@ -75,7 +76,9 @@ void add_inputs(const Document& document, const RunOptions& options, RunResult& 
   result.notes = std::move(prepared.notes);
 }
 
-RunResult run_kernels(const Document& document, const RunOptions& options) {
+using Observer = decltype(ExecutionHooks::after_launch);
+
+RunResult run_kernels(const Document& document, const RunOptions& options, const Observer& observer) {
   const Compilation& compilation = document.compilation;
   if (compilation.error) throw Error(*compilation.error);
   RunResult result{.replaced = replacements(document, options)};
@@ -102,7 +105,11 @@ RunResult run_kernels(const Document& document, const RunOptions& options) {
                                    report(options, fmt::format("running segment {}", segment),
                                           0.4 + 0.55 * segment / length(kernels));
                                  },
-                             .after_launch = std::bind_front(&Judge::observe, &judge),
+                             .after_launch =
+                                 [&](int segment, TensorId tensor, const HostTensor& values) {
+                                   judge.observe(segment, tensor, values);
+                                   if (observer) observer(segment, tensor, values);
+                                 },
                              .stop = options.stop};
   Executed executed = execute(compilation, kernels, result.inputs, *device, hooks);
   report(options, "comparing the outputs", 0.95);
@@ -145,15 +152,31 @@ RunResult run_reference(const Document& document, const RunOptions& options) {
   return result;
 }
 
-}  // namespace
-
-RunResult run(const Document& document, const RunOptions& options) {
+RunResult run_with(const Document& document, const RunOptions& options, const Observer& observer) {
   try {
     return options.device == DeviceChoice::Reference ? run_reference(document, options)
-                                                     : run_kernels(document, options);
+                                                     : run_kernels(document, options, observer);
   } catch (const std::bad_alloc&) {
     throw bad_input("this run is too big for memory", {}, "give the script smaller inputs");
   }
+}
+
+}  // namespace
+
+RunResult run(const Document& document, const RunOptions& options) { return run_with(document, options, {}); }
+
+ObservedRun observe_run(const Document& document, const RunOptions& options, std::int64_t room) {
+  const Compilation& compilation = document.compilation;
+  ObservedRun observed;
+  observed.result = run_with(document, options, [&](int segment, TensorId tensor, const HostTensor& values) {
+    const TensorId original = counterpart(compilation, tensor);
+    if (!original.valid() || is_output(compilation.script->graph, original)) return;
+    const auto [cut, is_new] = observed.cuts.try_emplace(original, CutValues{segment});
+    if (!is_new || std::ssize(values.storage) > room) return;
+    room -= std::ssize(values.storage);
+    cut->second.values = values;
+  });
+  return observed;
 }
 
 }  // namespace fusestep

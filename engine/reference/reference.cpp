@@ -8,6 +8,7 @@
 #include "engine/reference/matmul.h"
 #include "engine/reference/movement.h"
 #include "engine/reference/pointwise.h"
+#include "engine/reference/progress.h"
 #include "engine/reference/rows.h"
 #include "engine/support/containers.h"
 
@@ -230,6 +231,20 @@ std::map<TensorId, Expected> resume_reference(const Graph& graph, const std::vec
                              if (contains(wanted, id)) results[id] = reference::to_expected(array);
                            });
   return results;
+}
+
+Expected follow_reference(const Graph& graph, const std::vector<HostTensor>& inputs, const Checkpoint& start,
+                          TensorId wanted, const std::stop_token& stop,
+                          const std::function<void(double)>& progress) {
+  const auto ops = static_cast<double>(reference::plan(graph, start, {wanted}).size());
+  int done = 0;
+  Expected result;
+  reference::evaluate_each(graph, inputs, start, {wanted}, stop,
+                           [&](TensorId id, const reference::Array& array) {
+                             if (id == wanted) result = reference::to_expected(array);
+                             if (progress) progress(++done / ops);
+                           });
+  return result;
 }
 
 void check_indices(const Graph& graph, const std::vector<HostTensor>& inputs, TensorId lookup,

@@ -1,154 +1,151 @@
 #include "app/window/panels/tensors.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include "app/window/panels/tensors_state.h"
 #include "app/window/widgets/controls.h"
-#include "app/window/widgets/value_grid.h"
 #include "engine/support/containers.h"
-#include "engine/support/wording.h"
-#include "viz/text.h"
 
 namespace fusestep::window {
 namespace {
 
-using Values = TensorsPanel::Values;
-
 constexpr int kFindingsShown = 4;
 
-std::string short_text(Number number, DataType type) {
-  return is_floating(type) ? fmt::format("{:.5g}", as_double(number))
-                           : viz::elide(number_text(number, type), 11);
-}
-
-GridCell cell_of(const OutputResult& output, Values values, std::int64_t position) {
-  const DataType type = output.values.type;
-  const Number got = output.values.at(position);
-  if (!output.comparison.problem.empty()) return {short_text(got, type), as_double(got)};
-  const Number expected = output.expected.value.at(position);
-  const Number shown = values == Values::Got         ? got
-                       : values == Values::Reference ? expected
-                                                     : Number{as_double(got) - as_double(expected)};
-  return {short_text(shown, values == Values::Difference ? DataType::Double : type), as_double(shown),
-          !output.expected.admits(position, got)};
-}
-
-std::string tip_of(const OutputResult& output, const RunResult& result, std::int64_t position) {
-  const DataType type = output.values.type;
-  std::string text =
-      fmt::format("{}[{}]\n{}: {}", output.name, fmt::join(index_at(position, output.values.sizes), ", "),
-                  result.device, number_text(output.values.at(position), type));
-  if (!output.comparison.problem.empty()) return text;
-  const Expected& expected = output.expected;
-  return text + fmt::format("\nexpected: {}\npasses from {} to {}",
-                            number_text(expected.value.at(position), type),
-                            number_text(expected.low.at(position), type),
-                            number_text(expected.high.at(position), type));
-}
-
-void draw_verdict(const Context& context, const RunResult& result) {
-  std::vector<std::string> lines = {
-      fmt::format("{} {}",
-                  context.session.runner.recorded() ? "Recorded on:" : "Device:", result.device_description),
-      result.scope};
-  for (const std::string& note : result.notes) lines.push_back("Note: " + note);
-  if (const auto& first = result.first_divergence) {
+std::vector<std::string> failure_lines(const RunResult& result) {
+  std::vector<std::string> lines;
+  if (const auto& first = result.first_divergence)
     lines.push_back(
         fmt::format("First wrong value: {}{}", first->name, mismatch_text(first->mismatch, first->type)));
+  for (const OutputResult& output : result.outputs) {
+    if (!output.comparison.problem.empty())
+      lines.push_back(fmt::format("{}: {}", output.name, output.comparison.problem));
   }
   for (int index = 0; index < std::min(length(result.findings), kFindingsShown); ++index) {
     const auto& [segment, finding] = result.findings[index];
     lines.push_back(fmt::format("{} in segment {}, CUDA line {}: {}", finding.kind, segment, finding.line,
                                 finding.message));
   }
-  if (length(result.findings) > kFindingsShown) {
+  if (length(result.findings) > kFindingsShown)
     lines.push_back(
         fmt::format("…and {} more; `fusestep run` lists all.", length(result.findings) - kFindingsShown));
-  }
+  return lines;
+}
+
+void draw_verdict(const Context& context, const ObservedRun& run) {
+  const RunResult& result = run.result;
+  std::vector<std::string> lines = failure_lines(result);
+  lines.push_back(fmt::format(
+      "{} {}. {}", run.recorded ? "Recorded on:" : "Device:", result.device_description, result.scope));
+  for (const std::string& note : result.notes) lines.push_back("Note: " + note);
+  const FontScope font(context.theme.text, kDetailSize);
+  ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(3));
   notice(context, result.ok ? context.colours.good : context.colours.bad, result.verdict, lines);
   if (!result.warnings.empty()) notice(context, context.colours.step, "Warning", result.warnings);
+  ImGui::PopStyleVar();
+  ImGui::Spacing();
 }
 
-void draw_output_buttons(const Context& context, TensorsPanel& panel, const RunResult& result) {
-  const FontScope font(context.theme.code, kCodeSize);
-  std::vector<std::string> labels;
-  for (const OutputResult& output : result.outputs) {
-    labels.push_back(
-        fmt::format("{} {}###output {}", output.comparison.passed() ? "✓" : "✗", output.name, labels.size()));
+/// A cache, or another tensor that a pass made, has the values of the script's tensor that it stands for.
+TensorId script_tensor(const Graph& script, const viz::TensorRef& ref) {
+  const bool has_origin = ref.origin.valid() && contains(script.tensors.ids(), ref.origin);
+  if (has_origin && script[ref.origin].name == ref.name) return ref.origin;
+  const TensorId named = ref.valid() ? viz::tensor_named(script, ref.name) : TensorId{};
+  return named.valid() || !has_origin ? named : ref.origin;
+}
+
+/// A mismatch takes the selection, except from a saved run that was opened on a tensor.
+void open_run(Session& session, TensorsState& state) {
+  const ObservedRun& run = *session.runner.observed();
+  state.run = session.runner.observed();
+  state.picker = list_tensors(session.compilation(), run);
+  state.shown = state.picker.entries.empty() ? TensorId{} : state.picker.entries.front().tensor;
+  state.selected = {};
+  state.due_index.reset();
+  const std::optional<Divergence>& first = run.result.first_divergence;
+  const viz::TensorRef& selected = session.selection.tensor;
+  if (!first || (run.recorded && selected.valid() && selected.name != first->name)) return;
+  select(session, {first->name, first->tensor});
+  state.due_index = first->mismatch.index;
+}
+
+void draw_progress(const Context& context, const Runner::Progress& progress,
+                   const std::function<void()>& cancel) {
+  caption(context.colours.muted, progress.activity + "…");
+  if (next_button(context, "Cancel")) cancel();
+  ImGui::ProgressBar(progress.done, {-FLT_MIN, px(6)}, "");
+}
+
+/// A saved run's divergence is only what its file says, so the index may not fit.
+void go_to_due_element(TensorsState& state, const Shape& sizes) {
+  const std::optional<Shape> index = std::exchange(state.due_index, std::nullopt);
+  const auto inside = [](std::int64_t entry, std::int64_t size) { return entry >= 0 && entry < size; };
+  if (index && std::ranges::equal(*index, sizes, inside))
+    jump_to(state.inspector, sizes, viz::position_of(*index, sizes));
+}
+
+void draw_tensor(const Context& context, TensorsState& state) {
+  TensorLoader& loader = state.loader;
+  loader.follow(context.session, state.shown);
+  draw_tensor_picker(context, state.picker, state.shown);
+  if (const auto& survey = loader.loaded().value) {
+    go_to_due_element(state, survey->tensor.values->sizes);
+    draw_tensor_inspector(context, state.inspector, survey);
+  } else if (loader.busy()) {
+    ImGui::SameLine();
+    draw_progress(context, loader.progress(), [&] { loader.cancel(); });
+  } else if (loader.loaded().error) {
+    notice(context, "The tensor cannot be shown", *loader.loaded().error);
+  } else if (next_button(context, "Evaluate", {.tip = "It was cancelled."})) {
+    loader.retry();
   }
-  if (!choice(context, labels, panel.output)) return;
-  select(context.session, {result.outputs[panel.output].name, result.outputs[panel.output].tensor});
-  panel.revision = context.session.revision;
 }
 
-void draw_summary(const Context& context, TensorsPanel& panel, const OutputResult& output,
-                  const ValueGrid& grid) {
-  const Comparison& comparison = output.comparison;
-  const std::string judged = !comparison.problem.empty() ? comparison.problem
-                             : comparison.passed()
-                                 ? fmt::format("largest error {:.3g}", comparison.largest_error)
-                                 : counted(comparison.mismatches, "wrong element");
-  caption(comparison.passed() ? context.colours.muted : context.colours.bad,
-          fmt::format("{} [{}], strides [{}]; {}", name_of(output.values.type),
-                      fmt::join(output.values.sizes, ", "), fmt::join(output.values.strides, ", "), judged));
-  if (!comparison.first || !next_button(context, "Go to the first")) return;
-  std::int64_t position = 0;
-  for (size_t dim = 0; dim < grid.sizes.size(); ++dim)
-    position = position * grid.sizes[dim] + comparison.first->index[dim];
-  panel.first_row = position / grid.columns();
-  panel.first_column = position % grid.columns();
-}
-
-void draw_result(const Context& context, TensorsPanel& panel, const RunResult& result) {
-  draw_verdict(context, result);
-  if (result.outputs.empty()) return;
-  if (is_news(panel.revision, context.session.revision)) {
-    const auto named =
-        std::ranges::find(result.outputs, context.session.selection.tensor.name, &OutputResult::name);
-    if (named != result.outputs.end()) panel.output = static_cast<int>(named - result.outputs.begin());
-  }
-  draw_output_buttons(context, panel, result);
-
-  // A run on the reference has no second opinion to compare with.
-  int values = result.device == "reference" ? 0 : static_cast<int>(panel.values);
-  if (result.device != "reference") {
-    continue_line(px(290));
-    choice(context, {result.device == "gpu" ? "GPU" : "Virtual GPU", "Reference", "Difference"}, values);
-  }
-  panel.values = static_cast<Values>(values);
-
-  const OutputResult& output = result.outputs.at(panel.output);
-  const ValueGrid grid{output.values.sizes,
-                       [&](std::int64_t position) { return cell_of(output, panel.values, position); },
-                       [&](std::int64_t position) { return tip_of(output, result, position); }};
-  draw_summary(context, panel, output, grid);
-  draw_value_grid(context, grid, panel.first_row, panel.first_column);
-}
-
-void draw_contents(const Context& context, TensorsPanel& panel) {
+void draw_run(const Context& context, TensorsState& state) {
   Session& session = context.session;
-  const Runner& runner = session.runner;
+  if (state.run.lock() != session.runner.observed()) open_run(session, state);
+  if (is_news(state.selected, session.selection.tensor)) {
+    const TensorId tensor = script_tensor(session.compilation().script->graph, state.selected);
+    if (tensor.valid()) state.shown = tensor;
+    const std::optional<Divergence>& first = session.runner.observed()->result.first_divergence;
+    if (!first || first->tensor != state.shown) state.due_index.reset();
+  }
+  draw_verdict(context, *session.runner.observed());
+  if (!state.shown.valid()) return;
+  const std::string& name = session.compilation().script->graph[state.shown].name;
+  if (state.selected.valid() && state.selected.name != name)
+    paragraph(context.colours.muted,
+              fmt::format("{} is not a tensor of the script. This is {}.", state.selected.name, name));
+  draw_tensor(context, state);
+}
+
+void draw_contents(const Context& context, TensorsState& state) {
+  Session& session = context.session;
+  Runner& runner = session.runner;
+  if (runner.observed()) return draw_run(context, state);
+  state.loader.clear();
+  state.inspector.heat_map.requested.reset();
+  state.inspector.heat_map.picture.reset();
   if (runner.busy()) {
     const Runner::Progress progress = runner.progress();
-    paragraph(context.colours.muted, "Running: " + progress.activity);
-    ImGui::ProgressBar(progress.done, {-FLT_MIN, px(6)}, "");
-  } else if (runner.last().value) {
-    draw_result(context, panel, *runner.last().value);
+    draw_progress(context, {"Running: " + progress.activity, progress.done}, [&] { runner.cancel(); });
   } else if (runner.last().error) {
     notice(context, "The fusion did not run", *runner.last().error);
   } else if (session.compilation().error) {
     notice(context, "There is nothing to run", *session.compilation().error);
   } else {
-    paragraph(context.colours.muted, "Run the kernels to see their outputs beside the reference's.");
-    if (button(context, "▶ Run###run", {.tint = context.colours.good}))
-      session.runner.start(session.jobs, session.document);
+    paragraph(context.colours.muted,
+              "Run the kernels to look into any tensor, beside the reference's values.");
+    if (button(context, "▶ Run###run", {.tint = context.colours.good})) start_run(session);
   }
 }
 
 }  // namespace
 
+TensorsPanel::TensorsPanel() : state(std::make_unique<TensorsState>()) {}
+TensorsPanel::~TensorsPanel() = default;
+
 void draw_tensors(const Context& context, TensorsPanel& panel) {
-  padded([&] { draw_contents(context, panel); }, true);
+  padded([&] { draw_contents(context, *panel.state); }, true);
 }
 
 }  // namespace fusestep::window

@@ -4,13 +4,14 @@
 
 namespace fusestep::window {
 
+struct TensorsState;
+
+/// The last run's verdict, and the values of the selected tensor.
 struct TensorsPanel {
-  enum class Values { Got, Reference, Difference };
-  int output = 0;
-  Values values = Values::Got;
-  std::int64_t first_row = 0;
-  std::int64_t first_column = 0;
-  int revision = -1;
+  TensorsPanel();
+  ~TensorsPanel();
+
+  std::unique_ptr<TensorsState> state;
 };
 void draw_tensors(const Context& context, TensorsPanel& panel);
 

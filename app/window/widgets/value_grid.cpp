@@ -1,7 +1,5 @@
 #include "app/window/widgets/value_grid.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <imgui_internal.h>
 
 #include <cmath>
@@ -11,98 +9,151 @@
 namespace fusestep::window {
 namespace {
 
-/// The cells in sight along one direction.
-struct Span {
-  std::int64_t total = 0;
-  std::int64_t first = 0;
-  std::int64_t count = 0;
+using viz::Cell;
+using viz::Layer;
+
+constexpr int kFewestCharacters = 8;
+constexpr int kMostCharacters = 24;
+constexpr float kCellPadding = 4;
+
+/// The cells in sight, which are the same in every pane.
+struct Sight {
+  viz::CellBlock block;
+  Point cell_size;
+  int characters = 0;
+
+  [[nodiscard]] Rect area_of(Cell offset, const Rect& pane) const {
+    return Rect::at(pane.min + Point{float(offset.column) * cell_size.x, float(offset.row + 1) * cell_size.y},
+                    cell_size);
+  }
 };
 
-/// Applies the wheel, draws the scroll bar in `track`, and keeps `first` in range.
-Span scroll(ImGuiAxis axis, const Rect& track, std::int64_t total, float fitting, float wheel,
-            std::int64_t& first) {
-  const std::int64_t count = std::min(total, std::max<std::int64_t>(1, std::int64_t(fitting)));
-  ImS64 position = std::clamp<std::int64_t>(first - std::lround(wheel), 0, total - count);
+Sight fit_cells(const viz::Plane& plane, const Rect& pane) {
+  const float character = width_of("0");
+  const auto width_for = [&](int characters) { return float(characters) * character + px(2 * kCellPadding); };
+  const float height = std::round(ImGui::GetFontSize() + px(5));
+  const auto fitting = [](float count, std::int64_t total) {
+    return std::clamp<std::int64_t>(std::int64_t(count), 1, total);
+  };
+  const Cell size{fitting((pane.height() - ImGui::GetStyle().ScrollbarSize) / height - 1, plane.rows()),
+                  fitting(pane.width() / width_for(kFewestCharacters), plane.columns())};
+  const float width = std::floor(std::min(pane.width() / float(size.column), width_for(kMostCharacters)));
+  return {{{}, size}, {width, height}, int((width + 1 - px(2 * kCellPadding)) / character)};
+}
+
+/// Draws the scroll bar in `track`, and returns `first` as it leaves it, in range.
+std::int64_t scroll(ImGuiAxis axis, const Rect& track, std::int64_t first, std::int64_t count,
+                    std::int64_t total) {
+  ImS64 position = std::clamp<std::int64_t>(first, 0, total - count);
   if (count < total) {
     ImGui::ScrollbarEx({im(track.min), im(track.max)}, ImGui::GetID(static_cast<int>(axis)), axis, &position,
                        count, total);
   }
-  first = std::clamp<std::int64_t>(position, 0, total - count);
-  return {total, first, count};
+  return std::clamp<std::int64_t>(position, 0, total - count);
 }
 
-std::string row_label(const ValueGrid& grid, std::int64_t row) {
-  if (grid.sizes.size() < 2) return grid.sizes.empty() ? "[]" : fmt::format("[{}]", row);
-  return fmt::format("[{}, :]",
-                     fmt::join(index_at(row, Shape(grid.sizes.begin(), grid.sizes.end() - 1)), ", "));
+void turn_wheel(ValueGrid& grid) {
+  const ImGuiIO& io = ImGui::GetIO();
+  grid.wheel = grid.wheel + (io.KeyShift ? Point{io.MouseWheel + io.MouseWheelH, 0}
+                                         : Point{io.MouseWheelH, io.MouseWheel * 3});
+  const Point whole{std::trunc(grid.wheel.x), std::trunc(grid.wheel.y)};
+  grid.wheel = grid.wheel - whole;
+  grid.first = {grid.first.row - std::int64_t(whole.y), grid.first.column - std::int64_t(whole.x)};
 }
 
-void draw_cell(const Context& context, const GridCell& cell, const Rect& area, double largest) {
-  const viz::Palette& colours = context.colours;
-  const bool finite = std::isfinite(cell.value);
-  const float strength = finite && largest > 0 ? float(std::abs(cell.value) / largest) * 0.3F : 0;
-  const Colour tint = (cell.value < 0 ? colours.block : colours.unrolled).faded(strength);
-  fill({area.min, area.max - Point{1, 1}}, cell.wrong ? colours.bad.faded(0.45F) : tint);
-  const std::string text = cell.wrong ? "✗" + cell.text : cell.text;
-  put_text({area.max.x - px(6) - width_of(text), area.centre().y - ImGui::GetFontSize() / 2},
-           finite ? colours.text : colours.step, text);
+void put_right(const Rect& area, Colour colour, const std::string& text) {
+  put_text({area.max.x - px(kCellPadding) - width_of(text), area.centre().y - ImGui::GetFontSize() / 2},
+           colour, text);
 }
 
-void draw_cells(const Context& context, const ValueGrid& grid, Span rows, Span columns, Point corner,
-                Point size) {
-  const auto position_of = [&](std::int64_t nth) {
-    return (rows.first + nth / columns.count) * columns.total + columns.first + nth % columns.count;
-  };
-  std::vector<GridCell> cells;
-  double largest = 0;
-  for (std::int64_t nth = 0; nth < rows.count * columns.count; ++nth) {
-    cells.push_back(grid.cell(position_of(nth)));
-    if (std::isfinite(cells.back().value)) largest = std::max(largest, std::abs(cells.back().value));
+void outline(const Rect& area, Colour colour) {
+  ImGui::GetWindowDrawList()->AddRect(im(area.min), im(area.max - Point{1, 1}), im(colour), 0, 0, px(1.5F));
+}
+
+/// A wrong cell has a frame and a marked corner, so that it does not rest on colour.
+void mark_wrong(const Rect& area) {
+  outline(area, viz::kWrongColour);
+  ImGui::GetWindowDrawList()->AddTriangleFilled(im(area.min), im(area.min + Point{px(8), 0}),
+                                                im(area.min + Point{0, px(8)}), im(viz::kWrongColour));
+}
+
+void draw_labels(const Context& context, const TensorPanes& panes, const Sight& sight) {
+  const auto& [first, size] = sight.block;
+  for (std::int64_t row = 0; row < size.row && panes.slice.row_dim >= 0; ++row) {
+    put_right(sight.area_of({row, -1}, panes.places.front().area), context.colours.muted,
+              std::to_string(first.row + row));
   }
-  for (std::int64_t nth = 0; nth < std::ssize(cells); ++nth) {
-    const auto [row, column] = std::div(nth, columns.count);
-    const Rect area = Rect::at(corner + Point{float(column) * size.x, float(row) * size.y}, size);
-    draw_cell(context, cells[nth], area, largest);
-    if (ImGui::IsWindowHovered() && area.holds(point(ImGui::GetMousePos())))
-      show_tip(grid.tip(position_of(nth)));
+  for (const TensorPanes::Place& place : panes.places) {
+    for (std::int64_t column = 0; column < size.column && panes.slice.column_dim >= 0; ++column)
+      put_right(sight.area_of({-1, column}, place.area), context.colours.muted,
+                std::to_string(first.column + column));
   }
+}
+
+/// Returns the cell under the mouse.
+std::optional<Cell> draw_cells(const Context& context, const TensorPanes& panes,
+                               const TensorPanes::Place& place, const Sight& sight,
+                               std::optional<Cell> chosen) {
+  const viz::ColourScale scale = viz::colour_scale(*panes.survey, place.layer, context.colours);
+  const DataType type =
+      place.layer == Layer::Difference ? DataType::Double : panes.plane.tensor().values->type;
+  const auto& [first, size] = sight.block;
+  std::optional<Cell> hovered;
+  for (std::int64_t nth = 0; nth < size.row * size.column; ++nth) {
+    const Cell offset{nth / size.column, nth % size.column};
+    const Cell cell{first.row + offset.row, first.column + offset.column};
+    const Rect area = sight.area_of(offset, place.area);
+    const viz::Element element = panes.plane.at(cell);
+    const Number number = element.number(place.layer);
+    const viz::HeatPatch patch{as_double(number), element.wrong && place.layer != Layer::Reference};
+    fill({area.min, area.max - Point{1, 1}}, viz::patch_colour(patch, place.layer, scale).faded(0.3F));
+    put_right(area, context.colours.text, viz::fitted_text(number, type, sight.characters));
+    if (patch.wrong) mark_wrong(area);
+    if (cell == chosen) outline(area.grown(px(1.5F)), context.colours.selection);
+    if (area.holds(point(ImGui::GetMousePos()))) hovered = cell;
+  }
+  return hovered;
 }
 
 }  // namespace
 
-void draw_value_grid(const Context& context, const ValueGrid& grid, std::int64_t& first_row,
-                     std::int64_t& first_column) {
-  const std::int64_t elements = element_count(grid.sizes);
-  if (elements == 0) return paragraph(context.colours.muted, "The tensor has no elements.");
-  const std::int64_t total_rows = elements / grid.columns();
-  const FontScope font(context.theme.code, kCodeSize);
-  ImGui::BeginChild("values", {0, std::max(ImGui::GetContentRegionAvail().y, px(140))}, ImGuiChildFlags_None,
-                    ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
-  const Rect whole = Rect::at(point(ImGui::GetWindowPos()), point(ImGui::GetWindowSize()));
-  const float bar = ImGui::GetStyle().ScrollbarSize;
-  const Point size{std::round(width_of("-1.2345e-05") + px(12)), std::round(ImGui::GetFontSize() + px(6))};
-  const Rect body{whole.min + Point{width_of(row_label(grid, total_rows - 1)) + px(10), size.y},
-                  whole.max - Point{bar, bar}};
-  context.mark("values", body);
+float row_label_width(const Context& context, const viz::Plane& plane) {
+  const FontScope font(context.theme.code, kDetailSize);
+  return std::ceil(width_of(std::to_string(plane.rows() - 1)) + px(kCellPadding));
+}
 
-  const ImGuiIO& io = ImGui::GetIO();
-  Point wheel = ImGui::IsWindowHovered() ? Point{io.MouseWheelH, io.MouseWheel} : Point{};
-  if (io.KeyShift) std::swap(wheel.x, wheel.y);
-  const Span rows = scroll(ImGuiAxis_Y, {{body.max.x, body.min.y}, {whole.max.x, body.max.y}}, total_rows,
-                           body.height() / size.y, wheel.y * 3, first_row);
-  const Span columns = scroll(ImGuiAxis_X, {{body.min.x, body.max.y}, {body.max.x, whole.max.y}},
-                              grid.columns(), body.width() / size.x, wheel.x, first_column);
-  for (std::int64_t row = 0; row < rows.count; ++row) {
-    put_text({whole.min.x, body.min.y + float(row) * size.y + px(3)}, context.colours.faint,
-             row_label(grid, rows.first + row));
+void draw_value_grid(const Context& context, const TensorPanes& panes, ValueGrid& grid,
+                     ElementCursor& cursor) {
+  const FontScope font(context.theme.code, kDetailSize);
+  const viz::Plane& plane = panes.plane;
+  const Rect whole = panes.places.front().area.united(panes.places.back().area);
+  const float bar = ImGui::GetStyle().ScrollbarSize;
+  Sight sight = fit_cells(plane, panes.places.front().area);
+  const Cell count = sight.block.size;
+
+  ImGui::SetCursorScreenPos(im(whole.min));
+  const bool clicked = ImGui::InvisibleButton("cells", im(whole.size() - Point{0, bar}));
+  const bool hovered = ImGui::IsItemHovered();
+  context.mark_last_item("values");
+  ImGui::SetItemKeyOwner(ImGuiKey_MouseWheelY);
+  if (hovered) turn_wheel(grid);
+  const std::optional<Cell> chosen = cursor.cell_in(plane);
+  if (is_news(grid.jumps, cursor.jumps) && chosen)
+    grid.first = {chosen->row - count.row / 2, chosen->column - count.column / 2};
+  grid.first = {
+      scroll(ImGuiAxis_Y, {{whole.max.x, whole.min.y + sight.cell_size.y}, whole.max + Point{bar, -bar}},
+             grid.first.row, count.row, plane.rows()),
+      scroll(ImGuiAxis_X, {{whole.min.x, whole.max.y - bar}, whole.max}, grid.first.column, count.column,
+             plane.columns())};
+  sight.block.first = grid.first;
+
+  draw_labels(context, panes, sight);
+  for (const TensorPanes::Place& place : panes.places) {
+    const std::optional<Cell> cell = draw_cells(context, panes, place, sight, chosen);
+    if (!cell || !hovered) continue;
+    show_tip(viz::element_text(plane.tensor(), plane.address(*cell).position, "\n"));
+    if (clicked) cursor.position = plane.address(*cell).position;
   }
-  for (std::int64_t column = 0; column < columns.count && grid.sizes.size() > 1; ++column) {
-    const std::string label = std::to_string(columns.first + column);
-    put_text({body.min.x + float(column + 1) * size.x - px(6) - width_of(label), whole.min.y + px(3)},
-             context.colours.faint, label);
-  }
-  draw_cells(context, grid, rows, columns, body.min, size);
-  ImGui::EndChild();
 }
 
 }  // namespace fusestep::window

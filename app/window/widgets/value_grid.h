@@ -1,32 +1,21 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <string>
-
-#include "app/window/context.h"
-#include "engine/data/host_tensor.h"
+#include "app/window/widgets/tensor_panes.h"
 
 namespace fusestep::window {
 
-struct GridCell {
-  std::string text;
-  double value = 0;  ///< Tints the cell, against the others in sight.
-  bool wrong = false;
-};
-
-/// A tensor of any rank as a table: its last dimension across and the others, flattened, down. A vector runs
-/// down. The functions take an element's row-major position, and are only asked about what is in sight.
+/// Tables that scroll together, by whole cells, which stays exact however many there are.
 struct ValueGrid {
-  Shape sizes;
-  std::function<GridCell(std::int64_t)> cell;
-  std::function<std::string(std::int64_t)> tip;
-
-  [[nodiscard]] std::int64_t columns() const { return sizes.size() < 2 ? 1 : sizes.back(); }
+  viz::Cell first;
+  int jumps = 0;
+  Point wheel;  ///< What a touchpad has scrolled of the next cell.
 };
 
-/// Fills the room that is left. It scrolls by whole cells, which stays exact however many there are.
-void draw_value_grid(const Context& context, const ValueGrid& grid, std::int64_t& first_row,
-                     std::int64_t& first_column);
+/// The room that row numbers take left of the first pane. The scroll bar stands right of the last.
+float row_label_width(const Context& context, const viz::Plane& plane);
+
+/// Reads only the elements that are in sight.
+void draw_value_grid(const Context& context, const TensorPanes& panes, ValueGrid& grid,
+                     ElementCursor& cursor);
 
 }  // namespace fusestep::window

@@ -1,0 +1,104 @@
+#include "app/window/widgets/histogram.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "app/window/widgets/controls.h"
+#include "app/window/widgets/plot_style.h"
+#include "engine/support/wording.h"
+
+namespace fusestep::window {
+namespace {
+
+constexpr double kScaleHeight = 0.25;  // The tallest bar has 1.
+
+/// Returns where the next one starts.
+float draw_count(const Context& context, Point at, Colour colour, std::int64_t count, std::string_view what,
+                 float right) {
+  const Rect swatch = Rect::at(at + Point{1, px(3)}, {px(8), px(8)});
+  if (swatch.max.x > right) return right;
+  fill(swatch.grown(1), context.colours.faint);
+  fill(swatch, colour);
+  return px(9) + put_text({swatch.max.x + px(4), at.y},
+                          count > 0 ? context.colours.text : context.colours.muted,
+                          fmt::format("{} {}", count, what), right);
+}
+
+/// Heights are logarithmic, so that a bin of one shows beside a bin of millions.
+void draw_bars(const Context& context, const viz::LayerStatistics& statistics,
+               const viz::ColourScale& scale) {
+  const auto bins = double(statistics.bins.size());
+  const double tallest = std::log1p(double(std::ranges::max(statistics.bins)));
+  std::vector<double> places;
+  std::vector<double> heights;
+  for (const std::int64_t count : statistics.bins) {
+    const double left = double(places.size()) / bins;
+    places.push_back(left + 0.5 / bins);
+    heights.push_back(std::log1p(double(count)) / tallest);
+    ImPlot::GetPlotDrawList()->AddRectFilled(ImPlot::PlotToPixels(left, 0),
+                                             ImPlot::PlotToPixels(left + 1 / bins, -kScaleHeight),
+                                             im(scale.of(statistics.binned.at(places.back()))));
+  }
+  ImPlot::SetNextFillStyle(ImGui::ColorConvertU32ToFloat4(im(context.colours.faint)));
+  ImPlot::SetNextLineStyle(ImVec4{0, 0, 0, 0});
+  ImPlot::PlotBars("##bins", places.data(), heights.data(), int(places.size()), std::min(0.85 / bins, 0.1));
+}
+
+std::string bin_text(const viz::LayerStatistics& statistics, double share) {
+  const auto bins = double(statistics.bins.size());
+  const double bin = std::clamp(std::floor(share * bins), 0.0, bins - 1);
+  return fmt::format("{} from {:.5g} to {:.5g}\nThe whole tensor is counted, and heights are logarithmic.",
+                     counted(statistics.bins[size_t(bin)], "element"), statistics.binned.at(bin / bins),
+                     statistics.binned.at((bin + 1) / bins));
+}
+
+/// The plot runs from 0 to 1, because a range of doubles may be too wide or too narrow for an axis.
+void draw_histogram(const Context& context, const viz::LayerStatistics& statistics,
+                    const viz::ColourScale& scale, const std::string& name, const Rect& area) {
+  if (!begin_plot(name, area, ImPlotFlags_NoInputs)) return;
+  ImPlot::SetupAxes(nullptr, nullptr, ImPlotAxisFlags_NoDecorations, ImPlotAxisFlags_NoDecorations);
+  ImPlot::SetupAxesLimits(0, 1, -kScaleHeight, 1.05, ImPlotCond_Always);
+  draw_bars(context, statistics, scale);
+  ImPlot::EndPlot();
+  context.mark(name, area);
+  const Point mouse = point(ImGui::GetMousePos());
+  if (ImGui::IsWindowHovered() && area.holds(mouse))
+    show_tip(bin_text(statistics, (mouse.x - area.min.x) / area.width()));
+}
+
+void draw_range(const Context& context, const viz::LayerStatistics& statistics, const Rect& area) {
+  const std::string low = fmt::format("{:.5g}", statistics.range.low);
+  const std::string high = fmt::format("{:.5g}", statistics.range.high);
+  const std::string mean = fmt::format("mean {:.3g}", statistics.mean);
+  const float left = put_text(area.min, context.colours.text, low);
+  const float right = area.max.x - width_of(high);
+  put_text({right, area.min.y}, context.colours.text, high);
+  if (right - left > width_of(mean) + px(16))
+    put_text({(left + right - width_of(mean)) / 2, area.min.y}, context.colours.muted, mean);
+}
+
+}  // namespace
+
+void draw_statistics(const Context& context, const viz::TensorSurvey& survey, viz::Layer layer,
+                     const Rect& area) {
+  const PlotStyle style(context);
+  const viz::LayerStatistics& statistics = survey.statistics.of(layer);
+  const float line = std::round(ImGui::GetFontSize() + px(3));
+  Point at = area.min;
+  if (survey.tensor.expected && layer != viz::Layer::Reference)
+    at.x = draw_count(context, at, viz::kWrongColour, survey.wrong.count, "wrong", area.max.x);
+  at.x = draw_count(context, at, viz::kNanColour, statistics.nans, "NaN", area.max.x);
+  draw_count(context, at, viz::kInfinityColour, statistics.infinities, "infinite", area.max.x);
+
+  const Rect plot{area.min + Point{0, line}, area.max - Point{0, line}};
+  if (statistics.finite == 0) {
+    put_text(plot.min, context.colours.muted, "No element is finite.", area.max.x);
+    return;
+  }
+  draw_histogram(context, statistics, viz::colour_scale(survey, layer, context.colours),
+                 "histogram of " + viz::title_of(survey.tensor, layer), plot);
+  draw_range(context, statistics, {{area.min.x, plot.max.y + px(2)}, area.max});
+}
+
+}  // namespace fusestep::window

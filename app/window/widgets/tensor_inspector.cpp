@@ -1,0 +1,208 @@
+#include "app/window/widgets/tensor_inspector.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "app/window/glossary.h"
+#include "app/window/widgets/controls.h"
+#include "app/window/widgets/histogram.h"
+#include "engine/support/containers.h"
+
+namespace fusestep::window {
+namespace {
+
+using viz::Layer;
+using Look = TensorInspector::Look;
+
+constexpr float kPaneGap = 10;
+constexpr float kTitleHeight = 22;
+constexpr float kStatisticsHeight = 72;
+constexpr float kLeastPaneHeight = 110;
+constexpr float kLeastPaneWidth = 100;
+
+void adopt_shape(TensorInspector& inspector, const Shape& sizes) {
+  if (!is_news(inspector.sizes, std::optional(sizes))) return;
+  inspector.slice = viz::default_slice(sizes);
+  inspector.cursor.position.reset();
+  inspector.grid.first = {};
+  inspector.heat_map.show_all();
+}
+
+void draw_jumps(const Context& context, TensorInspector& inspector, const viz::TensorSurvey& survey) {
+  const std::optional<std::int64_t> from = inspector.cursor.position;
+  const auto jump = [&](std::int64_t position) { jump_to(inspector, survey.tensor.values->sizes, position); };
+  const auto walk = [&](const viz::ElementList& list, const std::string& label, const std::string& what) {
+    if (list.count == 0 ||
+        !next_button(context, label, {.tip = fmt::format("Go to the next {}. With Shift, go back.", what)}))
+      return;
+    jump(ImGui::GetIO().KeyShift ? list.before(from) : list.after(from));
+  };
+  if (survey.worst &&
+      next_button(context, "Worst",
+                  {.tip = "Go to the element that is furthest from the reference, a wrong one first.",
+                   .tint = survey.wrong.count > 0 ? context.colours.bad : Colour{}})) {
+    jump(*survey.worst);
+  }
+  walk(survey.wrong, "Next wrong", "element that is outside its bounds");
+  walk(survey.not_finite, "Next NaN or ∞###Next NaN", "NaN or infinity");
+}
+
+void draw_layer_menu(const Context& context, TensorInspector& inspector, const TensorValues& tensor) {
+  const std::string all = "Side by side";
+  const std::string label = inspector.alone ? viz::title_of(tensor, *inspector.alone) : all;
+  continue_line(button_width(label + " ▾"));
+  menu(context, "layers", label, [&] {
+    if (menu_item(context, all, !inspector.alone)) inspector.alone.reset();
+    for (const Layer layer : viz::layers_of(tensor)) {
+      if (menu_item(context, viz::title_of(tensor, layer) + " alone", inspector.alone == layer))
+        inspector.alone = layer;
+    }
+  });
+}
+
+void draw_controls(const Context& context, TensorInspector& inspector,
+                   const std::shared_ptr<const viz::TensorSurvey>& survey) {
+  continue_line(button_width("Heat map") + button_width("Table") + px(2));
+  int look = static_cast<int>(inspector.look);
+  if (choice(context, {"Heat map", "Table"}, look)) inspector.look = static_cast<Look>(look);
+  if (survey->tensor.expected) draw_layer_menu(context, inspector, survey->tensor);
+  draw_jumps(context, inspector, *survey);
+  continue_line(button_width("Save ▾"));
+  menu(context, "export", "Save", [&] { draw_tensor_export(context, inspector.saving, survey); });
+}
+
+/// Returns the dimension that was picked.
+std::optional<int> dimension_menu(const Context& context, const std::string& direction, const Shape& sizes,
+                                  int current) {
+  std::optional<int> picked;
+  const std::string label = fmt::format("{}: dim {}", direction, current);
+  continue_line(button_width(label + " ▾"));
+  menu(context, direction, label, [&] {
+    for (int dim = 0; dim < length(sizes); ++dim) {
+      if (menu_item(context, fmt::format("dim {} of size {}", dim, sizes[dim]), dim == current)) picked = dim;
+    }
+  });
+  return picked;
+}
+
+void draw_slicing(const Context& context, viz::Slice& slice, const HostTensor& values) {
+  const Shape& sizes = values.sizes;
+  caption(context.colours.muted, fmt::format("{} {}", name_of(values.type), sizes));
+  tip(fmt::format("strides {}", values.strides));
+  if (sizes.size() < 2 || values.count() == 0) return;
+  if (const auto dim = dimension_menu(context, "Rows", sizes, slice.row_dim)) slice.set_rows(*dim);
+  if (const auto dim = dimension_menu(context, "Columns", sizes, slice.column_dim)) slice.set_columns(*dim);
+  for (int dim = 0; dim < length(sizes); ++dim) {
+    if (dim == slice.row_dim || dim == slice.column_dim || sizes[dim] == 1) continue;
+    const std::int64_t first = 0;
+    const std::int64_t last = sizes[dim] - 1;
+    continue_line(px(110));
+    ImGui::SetNextItemWidth(px(110));
+    ImGui::SliderScalar(fmt::format("##dim {}", dim).c_str(), ImGuiDataType_S64, &slice.index[dim], &first,
+                        &last, fmt::format("dim {} at %lld", dim).c_str(), ImGuiSliderFlags_AlwaysClamp);
+    context.mark_last_item(fmt::format("index of dim {}", dim));
+    tip("Drag, or Ctrl+click to type an index.");
+  }
+}
+
+void draw_title(const Context& context, const TensorValues& tensor, Layer layer, const Rect& area) {
+  const std::string title = viz::title_of(tensor, layer);
+  const std::string note = layer == Layer::Values      ? tensor.note
+                           : layer == Layer::Reference ? tensor.expected_note
+                                                       : "device − reference";
+  float end = 0;
+  {
+    const FontScope font(context.theme.bold, kTextSize);
+    end = put_text(area.min, context.colours.text, title, area.max.x);
+  }
+  const FontScope font(context.theme.text, kDetailSize);
+  put_text({end + px(6), area.min.y + px(2)}, context.colours.muted, note, area.max.x);
+  context.mark("from " + title, area);
+  if (ImGui::IsWindowHovered() && area.holds(point(ImGui::GetMousePos())))
+    show_tip(fmt::format("{}, {}\n{}", title, note, explain(title)));
+}
+
+/// Equal columns of `body`, one for each layer that is shown.
+std::vector<TensorPanes::Place> places_in(const Rect& body, const std::vector<Layer>& layers) {
+  const float pitch =
+      std::floor(std::max((body.width() + px(kPaneGap)) / float(layers.size()), px(kLeastPaneWidth)));
+  std::vector<TensorPanes::Place> places;
+  for (const Layer layer : layers) {
+    places.push_back({layer, Rect::at(body.min + Point{pitch * float(places.size()), 0},
+                                      {pitch - px(kPaneGap), body.height()})});
+  }
+  return places;
+}
+
+void draw_cursor_line(const Context& context, const TensorInspector& inspector, const TensorValues& tensor) {
+  const FontScope font(context.theme.text, kDetailSize);
+  const std::optional<std::int64_t> position = inspector.cursor.position;
+  const bool wrong = position && viz::element_at(tensor, *position).wrong;
+  const std::string hint =
+      inspector.look == Look::Table
+          ? "Click an element to follow it. Shift with the wheel scrolls sideways."
+          : "Click an element to follow it. The wheel zooms, a drag pans, and a double click shows all.";
+  const std::string text = position ? viz::element_text(tensor, *position, "  ·  ") : hint;
+  const Point at = point(ImGui::GetCursorScreenPos());
+  const float width = std::max(ImGui::GetContentRegionAvail().x, 1.0F);
+  put_text(at,
+           wrong      ? context.colours.bad
+           : position ? context.colours.text
+                      : context.colours.muted,
+           text, at.x + width);
+  ImGui::Dummy({width, ImGui::GetFontSize()});
+  if (width_of(text) > width) tip(text);
+}
+
+void draw_panes(const Context& context, TensorInspector& inspector,
+                const std::shared_ptr<const viz::TensorSurvey>& survey) {
+  const TensorValues& tensor = survey->tensor;
+  TensorPanes panes{survey, inspector.slice, {tensor, inspector.slice}};
+  const bool table = inspector.look == Look::Table;
+  const Point corner = point(ImGui::GetCursorScreenPos());
+  const Point room = point(ImGui::GetContentRegionAvail());
+  const float below = px(kStatisticsHeight + 12);
+  const float height =
+      std::floor(std::max(room.y - px(kTitleHeight + kDetailSize + 2) - below, px(kLeastPaneHeight)));
+  const Rect body{
+      corner + Point{table ? row_label_width(context, panes.plane) : 0, px(kTitleHeight)},
+      corner + Point{room.x - (table ? ImGui::GetStyle().ScrollbarSize : 0), px(kTitleHeight) + height}};
+  panes.places = places_in(
+      body, inspector.alone && tensor.expected ? std::vector{*inspector.alone} : viz::layers_of(tensor));
+
+  if (table) {
+    draw_value_grid(context, panes, inspector.grid, inspector.cursor);
+  } else {
+    draw_heat_maps(context, panes, inspector.heat_map, inspector.cursor);
+  }
+  for (const auto& [layer, area] : panes.places) {
+    draw_title(context, tensor, layer, {{area.min.x, corner.y}, {area.max.x, area.min.y}});
+    draw_statistics(context, *survey, layer,
+                    Rect::at({area.min.x, area.max.y + px(6)}, {area.width(), px(kStatisticsHeight)}));
+  }
+  ImGui::SetCursorScreenPos({corner.x, body.max.y + below});
+  draw_cursor_line(context, inspector, tensor);
+}
+
+}  // namespace
+
+void jump_to(TensorInspector& inspector, const Shape& sizes, std::int64_t position) {
+  adopt_shape(inspector, sizes);
+  inspector.slice.index = index_at(position, sizes);
+  inspector.cursor = {position, inspector.cursor.jumps + 1};
+}
+
+void draw_tensor_inspector(const Context& context, TensorInspector& inspector,
+                           const std::shared_ptr<const viz::TensorSurvey>& survey) {
+  const HostTensor& values = *survey->tensor.values;
+  adopt_shape(inspector, values.sizes);
+  draw_controls(context, inspector, survey);
+  draw_slicing(context, inspector.slice, values);
+  if (values.count() > 0) return draw_panes(context, inspector, survey);
+  paragraph(context.colours.muted, "The tensor has no elements.");
+  context.mark_last_item("no elements");
+}
+
+}  // namespace fusestep::window
