@@ -15,13 +15,14 @@ bool edits_schedule(const Trace& trace, int index) {
   return step.version > (continues ? trace.steps()[index - 1].version : 0);
 }
 
-/// Whether a new tensor takes over a part of the definition of another, so that both subjects change.
-bool redefines(const Step& step) {
-  return step.action == "cache before" || step.action == "working copy" || step.action == "rfactor";
+/// In most of these, a new tensor takes over a part of the definition of another.
+bool changes_all_subjects(const Step& step) {
+  return step.action == "cache before" || step.action == "working copy" || step.action == "rfactor" ||
+         step.action == "share bindings";
 }
 
 /// Segmentation only groups tensors. Scheduling changes the target of a replay or else the first subject, and
-/// merely consults the others.
+/// merely consults the others. Only `parallelize like` names its model first.
 bool changes(const Trace& trace, int index, const std::string& tensor) {
   const Step& step = trace.steps()[index];
   if (step.outcome != Outcome::Done || step.stage == Stage::Segment || !is_about(step, tensor)) return false;
@@ -29,7 +30,8 @@ bool changes(const Trace& trace, int index, const std::string& tensor) {
   if (!edits_schedule(trace, index)) return false;
   if (step.replay)
     return std::ranges::find(step.subjects, tensor, &Subject::name)->tensor == step.replay->target;
-  return step.subjects.front().name == tensor || redefines(step);
+  const bool is_first = step.subjects.front().name == tensor;
+  return step.action == "parallelize like" ? !is_first : is_first || changes_all_subjects(step);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct DataflowScene {
 /// The tensors within `reach` ops of one in the script's graph. With no `centre`, all of them.
 struct DataflowFocus {
   TensorId centre;
-  int reach = 3;
+  int reach = 2;
 
   friend bool operator==(DataflowFocus a, DataflowFocus b) {
     return a.centre == b.centre && (!a.centre.valid() || a.reach == b.reach);

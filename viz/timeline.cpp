@@ -97,8 +97,17 @@ std::optional<ReplaySteps> replay_around(const Trace& trace, int step) {
 
 int last_part(const Trace& trace, int step) {
   const std::vector<Step>& steps = trace.steps();
+  const auto is_within = [&](int index) {
+    while (index > step) index = steps[index].parent;
+    return index == step;
+  };
+  // Most steps have few parts and some have thousands, so the search doubles its stride and then halves it.
   int last = step;
-  while (last + 1 < length(steps) && steps[last + 1].depth > steps[step].depth) ++last;
+  int stride = 1;
+  for (; last + stride < length(steps) && is_within(last + stride); stride *= 2) last += stride;
+  for (; stride > 0; stride /= 2) {
+    if (last + stride < length(steps) && is_within(last + stride)) last += stride;
+  }
   return last;
 }
 

@@ -93,6 +93,7 @@ void draw_dataflow(const Context& context, DataflowPanel& panel) {
   if (scene != nullptr && is_news(panel.shown, scene->value)) {
     panel.canvas.picture.size = panel.shown->placement.size;
     panel.canvas.revealed.clear();
+    panel.canvas.reading_zoom = panel.focus.centre.valid() ? 0.75F : 0.5F;
     news = true;
   }
   if (!panel.shown || !script)

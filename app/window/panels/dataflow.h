@@ -8,7 +8,7 @@ namespace fusestep::window {
 
 struct DataflowPanel {
   using Key = std::pair<SharedDocument, viz::DataflowFocus>;
-  Derived<Key, viz::DataflowScene> scene{16};
+  Derived<Key, viz::DataflowScene> scene{6};
   std::shared_ptr<const viz::DataflowScene> shown;  ///< It stays up until the next one is laid out.
   SharedDocument document;
   std::optional<bool> focused;  ///< Until the user says, only a large graph is.

@@ -64,7 +64,7 @@ void ask_what_if(const Context& context, Overrides overrides);
 
 struct DomainsPanel {
   using Key = std::pair<SharedDocument, viz::DomainFocus>;
-  Derived<Key, viz::DomainScene> scene{16};
+  Derived<Key, viz::DomainScene> scene{6};
   viz::DomainFocus focus;
   viz::AxisColours colours = viz::AxisColours::Kind;
   bool all_tensors = false;

@@ -44,7 +44,7 @@ void draw_folders(const Context& context, FilePicker& picker) {
   for (const std::string& name : picker.folders) {
     if (menu_item(context, viz::printable(name) + "/")) next = picker.folder / name;
   }
-  for (const std::string& name : picker.files) caption(context.colours.faint, viz::printable(name));
+  for (const std::string& name : picker.files) paragraph(context.colours.faint, viz::printable(name));
   ImGui::EndChild();
   if (next) picker = list_folder(*next, {".svg", ".png"});
 }
@@ -75,9 +75,14 @@ void draw_export_form(const Context& context, GraphTools& tools,
       save(context, tools, path, painter());
     ImGui::SameLine();
   }
-  caption(context.colours.muted, tools.saving.busy() ? "Saving…" : "");
-  if (tools.saved.value) paragraph(context.colours.good, "Saved " + *tools.saved.value);
-  if (tools.saved.error) paragraph(context.colours.bad, tools.saved.error->what());
+  // On the line of the buttons, since a menu at the window's edge has no room to grow.
+  const auto& [file, error] = tools.saved;
+  const std::string_view outcome = error                 ? "✗ Not saved"
+                                   : file                ? "✓ Saved"
+                                   : tools.saving.busy() ? "Saving…"
+                                                         : "";
+  caption(error ? context.colours.bad : context.colours.good, outcome);
+  if (file || error) tip(file ? *file : error->what());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <ctime>
 #include <filesystem>
 #include <thread>
 
@@ -47,6 +48,12 @@ double cpu_seconds() {
       seconds += double(time.tv_sec) + double(time.tv_usec) / 1e6;
   }
   return seconds;
+}
+
+double drawing_thread_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return double(time.tv_sec) + double(time.tv_nsec) / 1e9;
 }
 
 class Window {
@@ -119,11 +126,14 @@ void step(benchmark::State& state, Panel view, bool expanded) {
   constexpr int kStride = 7919;  // A prime, so that few iterations still reach all parts.
   int offset = 0;
   double worst = 0;
+  double worst_frame = 0;
   for ([[maybe_unused]] auto each : state) {
     offset = (offset + kStride) % (last - first + 1);
     const double start = cpu_seconds();
+    const double drawing_start = drawing_thread_seconds();
     go_to_step(session, first + offset);
     window.frame();
+    worst_frame = std::max(worst_frame, drawing_thread_seconds() - drawing_start);
     window.wait_for_jobs();
     const double seconds = cpu_seconds() - start;
     state.SetIterationTime(seconds);
@@ -131,6 +141,7 @@ void step(benchmark::State& state, Panel view, bool expanded) {
     window.frame();
   }
   state.counters["worst_ms"] = worst * 1e3;
+  state.counters["worst_frame_ms"] = worst_frame * 1e3;
 }
 
 void search_steps(benchmark::State& state) {
