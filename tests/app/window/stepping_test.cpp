@@ -96,7 +96,7 @@ TEST_F(SteppingTest, ContinueAndPlayStopAtBreakpointsBothWays) {
 
 TEST_F(SteppingTest, ASearchListsItsMatchesAndTheArrowsWalkThroughThem) {
   open(scripts::different_reductions());
-  type("Steps/search", "allocate grown");
+  type("Steps/search", "allocate wave");
   EXPECT_EQ(step().action, "allocate");
   click("Steps/clear");
   click("Steps/filter");
