@@ -60,7 +60,7 @@ std::string element_text(const TensorValues& tensor, std::int64_t position, std:
       fmt::format("{}: {}", tensor.title, text(element.value))};
   if (tensor.expected) {
     parts.push_back("Reference: " + text(element.expected));
-    parts.push_back(fmt::format("Difference: {:.6g}", element.difference));
+    parts.push_back("Difference: " + fitted_text(element.difference, DataType::Double, 12));
     parts.push_back(fmt::format("{} to {} passes", text(tensor.expected->low.at(position)),
                                 text(tensor.expected->high.at(position))));
   }

@@ -17,6 +17,8 @@ using Span = HeatMapView::Span;
 constexpr float kSmallestPatch = 2;  // In pixels, so that filtering cannot lose one.
 constexpr size_t kMostRings = 40;
 constexpr float kRingRadius = 7;
+constexpr Colour kRingColour = {255, 255, 255, 255};
+constexpr Colour kCursorColour = {150, 215, 255, 255};
 
 Pixels paint(const viz::HeatMap& map, Layer layer, const viz::ColourScale& scale, Point room) {
   // The renderer blends neighbouring texels, so a patch needs about as many as it has pixels to stay sharp.
@@ -120,8 +122,8 @@ void ring(const Rect& area, Colour colour, float radius) {
   const Rect around = area.united(Rect::around(area.centre(), {2 * radius, 2 * radius}));
   const float rounding = area.width() < radius || area.height() < radius ? radius : 0;
   ImDrawList& list = *ImPlot::GetPlotDrawList();
-  list.AddRect(im(around.min), im(around.max), IM_COL32_BLACK, rounding, 0, px(3.5F));
-  list.AddRect(im(around.min), im(around.max), im(colour), rounding, 0, px(1.5F));
+  list.AddRect(im(around.min), im(around.max), IM_COL32_BLACK, rounding, 0, px(4));
+  list.AddRect(im(around.min), im(around.max), im(colour), rounding, 0, px(2));
 }
 
 void draw_picture(const std::shared_ptr<const HeatPicture>& picture, Layer layer) {
@@ -132,7 +134,7 @@ void draw_picture(const std::shared_ptr<const HeatPicture>& picture, Layer layer
                    area.height() / float(picture->patches.row)};
   for (const Cell patch : picture->rare.of(layer)) {
     ring(Rect::at(area.min + Point{float(patch.column) * size.x, float(patch.row) * size.y}, size),
-         viz::kInfinityColour, px(kRingRadius));
+         kRingColour, px(kRingRadius));
   }
 }
 
@@ -179,7 +181,7 @@ void draw_heat_maps(const Context& context, const TensorPanes& panes, HeatMapVie
     ImPlot::PushPlotClipRect();
     context.mark(name, Rect::at(point(ImPlot::GetPlotPos()), point(ImPlot::GetPlotSize())));
     if (drawable) draw_picture(view.picture, layer);
-    if (chosen) ring(area_of({*chosen, {1, 1}}), viz::dark_palette().selection, px(kRingRadius + 4));
+    if (chosen) ring(area_of({*chosen, {1, 1}}), kCursorColour, px(kRingRadius + 4));
     ImPlot::PopPlotClipRect();
     if (ImPlot::IsPlotHovered()) follow_mouse(plane, view, cursor);
     ImPlot::EndPlot();

@@ -12,6 +12,7 @@ namespace fusestep::window {
 namespace {
 
 constexpr double kScaleHeight = 0.25;  // The tallest bar has 1.
+constexpr double kLowestBar = 0.12;
 
 /// Returns where the next one starts.
 float draw_count(const Context& context, Point at, Colour colour, std::int64_t count, std::string_view what,
@@ -35,7 +36,7 @@ void draw_bars(const Context& context, const viz::LayerStatistics& statistics,
   for (const std::int64_t count : statistics.bins) {
     const double left = double(places.size()) / bins;
     places.push_back(left + 0.5 / bins);
-    heights.push_back(std::log1p(double(count)) / tallest);
+    heights.push_back(count > 0 ? std::max(std::log1p(double(count)) / tallest, kLowestBar) : 0);
     ImPlot::GetPlotDrawList()->AddRectFilled(ImPlot::PlotToPixels(left, 0),
                                              ImPlot::PlotToPixels(left + 1 / bins, -kScaleHeight),
                                              im(scale.of(statistics.binned.at(places.back()))));

@@ -118,7 +118,8 @@ void draw_title(const Context& context, const TensorValues& tensor, Layer layer,
     end = put_text(area.min, context.colours.text, title, area.max.x);
   }
   const FontScope font(context.theme.text, kDetailSize);
-  put_text({end + px(6), area.min.y + px(2)}, context.colours.muted, note, area.max.x);
+  if (area.max.x - end > px(60))
+    put_text({end + px(6), area.min.y + px(2)}, context.colours.muted, note, area.max.x);
   context.mark("from " + title, area);
   if (ImGui::IsWindowHovered() && area.holds(point(ImGui::GetMousePos())))
     show_tip(fmt::format("{}, {}\n{}", title, note, explain(title)));

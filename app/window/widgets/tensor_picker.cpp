@@ -77,10 +77,11 @@ TensorPicker list_tensors(const Compilation& compilation, const ObservedRun& run
   for (const TensorId tensor : tensors) {
     constexpr std::array kSources = {"input", "device", "reference"};
     const bool wrong = is_wrong(run.result, tensor);
+    const char* blame = sources[tensor] == ValueSource::Device ? ", wrong" : ", wrong on the device";
     const std::string text = fmt::format(
         "{:<14} {:<16} {:<26} {}{}{}", script[tensor].name, viz::elide(script[tensor].op.label, 16),
         shape_text(compilation, tensor), kSources.at(size_t(sources[tensor])),
-        is_output(script, tensor) ? ", output" : "", wrong ? ", wrong" : "");
+        is_output(script, tensor) ? ", output" : "", wrong ? blame : "");
     picker.entries.push_back({tensor, script[tensor].name, text, wrong});
   }
   return picker;
@@ -89,7 +90,7 @@ TensorPicker list_tensors(const Compilation& compilation, const ObservedRun& run
 void draw_tensor_picker(const Context& context, TensorPicker& picker, TensorId shown) {
   menu(context, "tensor", context.session.compilation().script->graph[shown].name, [&] {
     const FontScope font(context.theme.code, kDetailSize);
-    const float width = width_of("0") * 84;
+    const float width = width_of("0") * 90;
     if (ImGui::IsWindowAppearing()) {
       picker.search.clear();
       ImGui::SetKeyboardFocusHere();

@@ -1,6 +1,6 @@
 if(TARGET fusestep_window)
   find_package(PNG REQUIRED)
-  fusestep_test(window SOURCES inputs_test.cpp program_test.cpp segments_test.cpp shell_test.cpp stepping_test.cpp widgets_test.cpp
+  fusestep_test(window SOURCES inputs_test.cpp program_test.cpp segments_test.cpp shell_test.cpp stepping_test.cpp tensors_test.cpp widgets_test.cpp
                 USES fusestep_window PNG::PNG)
   get_target_property(sources test_window SOURCES)
   set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS FUSESTEP_PROGRAM="$<TARGET_FILE:fusestep>")
@@ -11,7 +11,7 @@ if(TARGET fusestep_window)
   add_dependencies(test_window_code fusestep)
 
   find_package(benchmark REQUIRED)
-  add_executable(fusestep_window_benchmarks window_benchmark.cpp)
+  add_executable(fusestep_window_benchmarks tensor_benchmark.cpp window_benchmark.cpp)
   target_link_libraries(fusestep_window_benchmarks PRIVATE fusestep_window benchmark::benchmark)
   set_source_files_properties(window_benchmark.cpp PROPERTIES
     COMPILE_DEFINITIONS FUSESTEP_SAMPLES="${PROJECT_SOURCE_DIR}/samples")
