@@ -35,11 +35,11 @@ void follow_layout(App& app) {
 }
 
 void take_opened(App& app) {
-  const std::optional<Finished<Document>> opened = app.opener.take();
+  const std::optional<Finished<Opened>> opened = app.opener.take();
   if (!opened) return;
   app.dialog = Dialog::None;
   app.stir();
-  if (opened->value) return show_document(app, *opened->value, app.opener.opening().view);
+  if (opened->value) return show_document(app, std::move(**opened->value), app.opener.opening().view);
   app.note = "Nothing was opened. " + told(*opened->error);
 }
 

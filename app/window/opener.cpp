@@ -1,7 +1,5 @@
 #include "app/window/opener.h"
 
-#include "engine/pipeline/document.h"
-
 namespace fusestep::window {
 
 Document open_now(const Opening& opening) {
@@ -13,7 +11,9 @@ void Opener::start(Jobs& jobs, Opening opening) {
   cancel();
   opening_ = std::move(opening);
   busy_ = true;
-  tasks_.emplace_back().start(jobs, [wanted = opening_](const std::stop_token&) { return open_now(wanted); });
+  tasks_.emplace_back().start(jobs, [wanted = opening_](const std::stop_token&) {
+    return std::make_unique<Document>(open_now(wanted));
+  });
 }
 
 void Opener::cancel() {
@@ -21,13 +21,13 @@ void Opener::cancel() {
   busy_ = false;
 }
 
-std::optional<Finished<Document>> Opener::take() {
-  std::optional<Finished<Document>> wanted;
-  for (Task<Document>& task : tasks_) {
+std::optional<Finished<Opened>> Opener::take() {
+  std::optional<Finished<Opened>> wanted;
+  for (Task<Opened>& task : tasks_) {
     if (auto finished = task.take(); finished && (finished->value || finished->error))
       wanted = std::move(finished);
   }
-  tasks_.remove_if([](const Task<Document>& task) { return !task.busy(); });
+  tasks_.remove_if([](const Task<Opened>& task) { return !task.busy(); });
   if (wanted) busy_ = false;
   return wanted;
 }

@@ -1,16 +1,13 @@
 #pragma once
 
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "app/window/jobs.h"
 #include "app/window/workspace.h"
-#include "engine/segment/overrides.h"
-
-namespace fusestep {
-struct Document;
-}
+#include "engine/pipeline/document.h"
 
 namespace fusestep::window {
 
@@ -26,6 +23,9 @@ struct Opening {
 /// Reads and compiles. Throws only if there is no text to show.
 Document open_now(const Opening& opening);
 
+/// A task's result is constant; behind a pointer, a large document can still be moved out of it.
+using Opened = std::unique_ptr<Document>;
+
 /// Opens one thing at a time, in the background.
 ///
 /// A compilation cannot be interrupted. One that is cancelled runs to its end unseen, and holds up nothing.
@@ -38,12 +38,12 @@ class Opener {
   [[nodiscard]] const Opening& opening() const { return opening_; }
 
   /// The document or the error, once.
-  std::optional<Finished<Document>> take();
+  std::optional<Finished<Opened>> take();
 
  private:
   Opening opening_;
   bool busy_ = false;
-  std::list<Task<Document>> tasks_;  // The last is the wanted one, while `busy_`.
+  std::list<Task<Opened>> tasks_;  // The last is the wanted one, while `busy_`.
 };
 
 }  // namespace fusestep::window

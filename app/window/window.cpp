@@ -88,7 +88,7 @@ bool is_anything_held() {
 
 /// How long the window may sleep. With nothing moving and no file to watch, that is until it is woken.
 std::optional<double> sleep_limit(const App& app) {
-  if (app.opener.busy()) return kMotionSeconds;
+  if (app.opener.busy()) return app.jobs.running > 0 ? kProgressSeconds : 0;
   const Shell* shell = app.shell.get();
   if (shell != nullptr && shell->workspace.moving) return 0;
   if (is_anything_held() || (shell != nullptr && shell->session.playback)) return kMotionSeconds;

@@ -104,8 +104,9 @@ TEST_F(Program, AWindowAtRestNoticesAChangedFileAndKeepsItsSettingsWhenItQuits) 
 TEST_F(Program, AScreenshotFollowsItsFlagsAndNotTheSettings) {
   window::SettingsFile(folder / "config/fusestep").save({.light = true});
   const std::string settings = read_file(folder / "config/fusestep/settings");
-  EXPECT_GT(screenshot("replay.py").count_in_view(colours.surface, 6), 100000);
-  EXPECT_GT(screenshot("replay.py --theme light").count_in_view(viz::light_palette().surface, 6), 100000);
+  EXPECT_GT(screenshot("replay.py --view loops").count_in_view(colours.surface, 6), 100000);
+  EXPECT_GT(screenshot("replay.py --view loops --theme light").count_in_view(viz::light_palette().surface, 6),
+            100000);
   EXPECT_EQ(read_file(folder / "config/fusestep/settings"), settings);
 }
 

@@ -35,7 +35,7 @@ struct Image {
   /// The pixels of about this colour in the middle pane, which holds the view.
   [[nodiscard]] int count_in_view(viz::Colour colour, int distance = 60) const {
     int count = 0;
-    for (int y = height * 15 / 100; y < height * 80 / 100; ++y) {
+    for (int y = 101; y < height * 80 / 100; ++y) {  // From under the tabs.
       for (int x = width * 27 / 100; x < width * 66 / 100; ++x) {
         const viz::Colour pixel = pixels[y * width + x];
         count += std::abs(pixel.red - colour.red) + std::abs(pixel.green - colour.green) +

@@ -134,7 +134,9 @@ TEST_F(AppTest, OpeningAnotherFileAsksAboutEditedCuda) {
 
 TEST_F(AppTest, AnEditedScheduleIsSavedUnderANameOfItsOwn) {
   open_replay();
+  click("Schedule/loop 2");
   click("Schedule/Split");
+  ASSERT_THAT(unsaved_edits(app), ElementsAre("the schedule"));
   press(ImGuiKey_W, ImGuiMod_Ctrl);
   click("Dialog/Save");
   click("Dialog/Save");
@@ -154,6 +156,20 @@ TEST_F(AppTest, ASampleIsSavedUnderANewNameAndEnterReplacesNoFile) {
   type("Dialog/name", (folder / "mine.py").string());
   EXPECT_THAT(read_file(folder / "mine.py"), testing::EndsWith("# edited\n"));
   EXPECT_EQ(window_title(app), "mine.py - fusestep");
+}
+
+TEST_F(AppTest, WhatIsTypedIntoADialogStaysOutOfTheEditor) {
+  open_replay();
+  click("Script/Edit");
+  ImGui::GetIO().AddInputCharactersUTF8("#");
+  settle();
+  const std::string edited = session().source.script();
+  ASSERT_NE(edited, scripts::split_but_no_merge());
+  press(ImGuiKey_O, ImGuiMod_Ctrl);
+  ImGui::GetIO().AddInputCharactersUTF8("name");
+  press(ImGuiKey_Backspace);
+  EXPECT_EQ(app.files.typed, "nam");
+  EXPECT_EQ(session().source.script(), edited);
 }
 
 TEST_F(AppTest, RunCompilesAnEditedScriptFirst) {

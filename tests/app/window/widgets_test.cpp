@@ -181,7 +181,7 @@ TEST_F(WindowTest, PanesAreResizedMaximisedAndNeverShowOnePanelTwice) {
   click("Window/Dataflow", 2);
   click("Window/CUDA");
   EXPECT_LT(area("CUDA/Copy").min.x, 800);
-  EXPECT_TRUE(is_showing(shell->workspace, Panel::Loops));
+  EXPECT_TRUE(is_showing(shell->workspace, Panel::Ptx));
 }
 
 TEST_F(WindowTest, RunShowsTheVerdictAndTheValues) {
