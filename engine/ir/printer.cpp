@@ -24,7 +24,7 @@ std::string_view name_of(MemoryType type) {
 }
 
 std::string axis_name(const Graph& graph, AxisId axis) {
-  return fmt::format("{}{}", name_of(graph[axis].kind).front(), axis.index);
+  return name_of(graph[axis].kind).front() + std::to_string(axis.index);
 }
 
 std::string axis_text(const Graph& graph, AxisId axis) {
