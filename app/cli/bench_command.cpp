@@ -69,7 +69,7 @@ JsonText bench_json(const BenchResult& result, const Compilation& compilation) {
 }
 
 std::string figures_text(const Traffic& traffic, const std::optional<Measurement>& measurement) {
-  const std::string bytes = fmt::format("{:>10}", bytes_text(traffic.bytes()));
+  std::string bytes = fmt::format("{:>10}", bytes_text(traffic.bytes()));
   if (!measurement) return bytes;
   return fmt::format("{} {:>9.1f} us {:>7.0f} GB/s {:>4.0f}% of a copy", bytes, measurement->timing.median,
                      gigabytes_per_second(traffic, measurement->timing), 100 * measurement->share_of_copy());
