@@ -43,8 +43,9 @@ void take_opened(App& app) {
   app.note = "Nothing was opened. " + told(*opened->error);
 }
 
-bool schedule_is_unsaved(const Shell& shell) {
-  if (!shell.session.editor.has_edited_calls()) return false;
+/// Edits of the schedule and of the inputs are saved together, as an exported script.
+bool fusion_is_unsaved(const Shell& shell) {
+  if (!shell.session.editor.has_edited_calls() && !shell.session.inputs.edited()) return false;
   try {
     const std::string& exported = shell.schedule.exporter.saved;
     return exported.empty() || read_file(exported) != shell.session.editor.script();
@@ -163,7 +164,7 @@ void save_edits(App& app) {
     if (source.path().empty()) return ask_for_file(app, Dialog::SaveScript);
     if (!follow_save(app, source.save())) return cancel_dialog(app);
   }
-  if (schedule_is_unsaved(*app.shell)) return ask_for_file(app, Dialog::SaveSchedule);
+  if (fusion_is_unsaved(*app.shell)) return ask_for_file(app, Dialog::SaveSchedule);
   discard_edits(app);
 }
 
@@ -189,7 +190,9 @@ std::vector<std::string> unsaved_edits(const App& app) {
   for (const auto& [segment, edit] : source.kernel_edits()) {
     if (edit.text != edit.saved) edits.push_back(fmt::format("the CUDA of segment {}", segment));
   }
-  if (schedule_is_unsaved(*app.shell)) edits.emplace_back("the schedule");
+  if (!fusion_is_unsaved(*app.shell)) return edits;
+  if (app.shell->session.editor.has_edited_calls()) edits.emplace_back("the schedule");
+  if (app.shell->session.inputs.edited()) edits.emplace_back("the inputs");
   return edits;
 }
 

@@ -25,9 +25,10 @@ float height_within(float wanted) {
 }
 
 void draw_files(App& app, const Surface& surface) {
-  heading(surface, app.dialog == Dialog::Open         ? "Open a script or a saved run"
-                   : app.dialog == Dialog::SaveScript ? "Save the script"
-                                                      : "Save the fusion with its edited schedule");
+  heading(surface, app.dialog == Dialog::Open ? "Open a script or a saved run"
+                   : app.dialog == Dialog::SaveScript
+                       ? "Save the script"
+                       : "Save the fusion with its edited schedule and inputs");
   const std::optional<std::string> file = draw_file_dialog(surface, app.files, height_within(340));
   if (next_button(surface, "Cancel")) cancel_dialog(app);
   if (file && app.dialog == Dialog::Open) return open(app, {*file});

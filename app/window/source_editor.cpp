@@ -39,7 +39,7 @@ const std::string& own_kernel(const Document& document, int segment) {
 
 struct SourceEditor::State {
   SharedDocument shown;
-  bool calls_are_edited = false;
+  bool has_panel_edits = false;  // Of the schedule or the inputs.
   std::string script;
   std::string saved;
   std::map<int, KernelEdit> kernels;
@@ -216,7 +216,7 @@ bool SourceEditor::check_file(Jobs& jobs) {
   std::optional<std::string> text = state.file.look();
   if (!text) return was_missing != file_is_missing();
   if (*text == state.saved) return std::exchange(state.conflict, {}).has_value() || was_missing;
-  const bool would_lose_edits = (script_is_unsaved() && *text != state.script) || state.calls_are_edited;
+  const bool would_lose_edits = (script_is_unsaved() && *text != state.script) || state.has_panel_edits;
   state.conflict = std::move(text);
   if (!would_lose_edits) take_file(jobs);
   return true;
@@ -231,7 +231,7 @@ bool SourceEditor::poll(Jobs& jobs, ScheduleEditor& editor) {
     has_news = true;
   }
   state.shown = editor.document();
-  state.calls_are_edited = editor.has_edited_calls();
+  state.has_panel_edits = editor.has_edited_calls() || editor.inputs() != nullptr;
   if (state.apply_again && !busy()) apply(jobs);
 
   using Clock = std::chrono::steady_clock;

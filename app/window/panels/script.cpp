@@ -127,7 +127,7 @@ void draw_conflict(const Context& context) {
   SourceEditor& source = context.session.source;
   notice(context, context.colours.step, "The file has changed on disk",
          {source.script_is_unsaved() ? "You have edits here that are not saved."
-                                     : "Loading it drops your edits of the schedule."});
+                                     : "Loading it drops your edits in Schedule or Inputs."});
   if (button(context, "Keep my edits")) source.keep_edits();
   if (next_button(context, "Load the file")) source.take_file(context.session.jobs);
 }
@@ -159,10 +159,13 @@ void draw_status(const Context& context) {
     return;
   }
   draw_failure(context);
-  if (!session.editor.has_edited_calls()) return;
+  if (!session.editor.has_edited_calls() && !session.inputs.edited()) return;
+  const std::string_view where = !session.inputs.edited()            ? "Schedule"
+                                 : session.editor.has_edited_calls() ? "Schedule and Inputs"
+                                                                     : "Inputs";
   paragraph(context.colours.muted, source.script() == session.document->text
-                                       ? "The Schedule panel has edits that are not in this text."
-                                       : "Compiling this text drops your edits in the Schedule panel.");
+                                       ? fmt::format("Your edits in {} are not in this text.", where)
+                                       : fmt::format("Compiling this text drops your edits in {}.", where));
 }
 
 void draw_toolbar(const Context& context, State& panel) {

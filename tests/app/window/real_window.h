@@ -65,7 +65,11 @@ class Program : public window::WindowTest {
   }
 
   void TearDown() override {
-    std::filesystem::remove_all(folder);
+    // xvfb-run does not wait for Xvfb, which may still be removing its own file from the folder.
+    std::error_code raced;
+    std::filesystem::remove_all(folder, raced);
+    if (raced) std::filesystem::remove_all(folder);
+
     WindowTest::TearDown();
   }
 

@@ -145,6 +145,24 @@ TEST_F(AppTest, AnEditedScheduleIsSavedUnderANameOfItsOwn) {
   EXPECT_EQ(read_file(replay), scripts::split_but_no_merge());
 }
 
+TEST_F(AppTest, EditedInputsSurviveAChangedFileAndAreSavedOnClosing) {
+  write_file(replay, scripts::two_kernels());
+  open_replay();
+  click("Window/Inputs");
+  type("Inputs/x sizes", "17, 23");
+  write_file(replay, scripts::two_kernels() + "# changed\n");
+  session().source.check_file(session().jobs);
+  session().source.check_file(session().jobs);
+  settle();
+  EXPECT_TRUE(session().source.has_conflict());
+  ASSERT_THAT(unsaved_edits(app), ElementsAre("the inputs"));
+  press(ImGuiKey_W, ImGuiMod_Ctrl);
+  click("Dialog/Save");
+  click("Dialog/Save");
+  EXPECT_FALSE(shell);
+  EXPECT_THAT(read_file(folder / "replay_scheduled.py"), HasSubstr("17, 23"));
+}
+
 TEST_F(AppTest, ASampleIsSavedUnderANewNameAndEnterReplacesNoFile) {
   window::open(app, opening_of(sample_named("replay_09_rfactor.py")));
   settle();
