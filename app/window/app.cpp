@@ -63,7 +63,14 @@ bool follow_save(App& app, bool saved) {
     return false;
   }
   app.settings.remember(session.source.path());
-  if (!app.departure && needs_compiling(session)) session.source.apply(session.jobs);
+  if (app.departure || !needs_compiling(session)) return true;
+  if (fusion_is_unsaved(*app.shell)) {
+    app.note =
+        "Saved, but not compiled: that would drop your edits in Schedule or Inputs. Ctrl+S again exports "
+        "them.";
+  } else {
+    session.source.apply(session.jobs);
+  }
   return true;
 }
 
@@ -160,7 +167,7 @@ void discard_edits(App& app) {
 
 void save_edits(App& app) {
   SourceEditor& source = app.shell->session.source;
-  if (source.has_unsaved_edits()) {
+  if (source.has_unsaved_edits() || source.file_is_missing()) {
     if (source.path().empty()) return ask_for_file(app, Dialog::SaveScript);
     if (!follow_save(app, source.save())) return cancel_dialog(app);
   }
@@ -186,7 +193,11 @@ std::vector<std::string> unsaved_edits(const App& app) {
   std::vector<std::string> edits;
   if (!app.shell) return edits;
   const SourceEditor& source = app.shell->session.source;
-  if (source.script_is_unsaved()) edits.emplace_back("the script");
+  if (source.file_is_missing()) {
+    edits.emplace_back("the script, whose file is gone");
+  } else if (source.script_is_unsaved()) {
+    edits.emplace_back("the script");
+  }
   for (const auto& [segment, edit] : source.kernel_edits()) {
     if (edit.text != edit.saved) edits.push_back(fmt::format("the CUDA of segment {}", segment));
   }
@@ -212,6 +223,8 @@ void ask_for_file(App& app, Dialog dialog) {
 
 void save_script(App& app) {
   SourceEditor& source = app.shell->session.source;
+  if (!source.has_unsaved_edits() && fusion_is_unsaved(*app.shell))
+    return ask_for_file(app, Dialog::SaveSchedule);
   if (source.path().empty()) return ask_for_file(app, Dialog::SaveScript);
   follow_save(app, source.save());
 }

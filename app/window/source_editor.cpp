@@ -27,6 +27,14 @@ std::string kernel_path(const std::string& script, int segment) {
   return (file.parent_path() / fmt::format("{}.segment{}.cu", file.stem().string(), segment)).string();
 }
 
+/// The edit's own file, unless that holds text from elsewhere: then `NAME.2.cu`, `NAME.3.cu` and so on.
+std::string free_path(const KernelEdit& edit) {
+  std::filesystem::path file = edit.path;
+  for (int number = 2; text_of_file(file.string()).value_or(edit.saved) != edit.saved; ++number)
+    file = std::filesystem::path(edit.path).replace_extension(fmt::format("{}.cu", number));
+  return file.string();
+}
+
 }  // namespace
 
 const std::string& own_kernel(const Document& document, int segment) {
@@ -143,7 +151,8 @@ void SourceEditor::revert_kernel(int segment) {
 std::map<int, ReplacedKernel> SourceEditor::kernels() const {
   std::map<int, ReplacedKernel> fitting;
   for (const auto& [segment, edit] : state_->kernels) {
-    if (edit.original == own_kernel(*state_->shown, segment)) fitting[segment] = {edit.path, edit.text};
+    if (edit.original != own_kernel(*state_->shown, segment)) continue;
+    fitting[segment] = {edit.text == edit.saved ? edit.path : edit.path + " (not saved)", edit.text};
   }
   return fitting;
 }
@@ -169,7 +178,8 @@ bool SourceEditor::save() {
     state.conflict.reset();
   });
   return wrote_script && std::ranges::all_of(state.kernels, [&](const auto& entry) {
-           return entry.second.text == entry.second.saved || save_kernel(entry.first, entry.second.path);
+           return entry.second.text == entry.second.saved ||
+                  save_kernel(entry.first, free_path(entry.second));
          });
 }
 
@@ -201,11 +211,14 @@ void SourceEditor::revert_script(Jobs& jobs) {
 }
 
 void SourceEditor::keep_edits() {
-  if (has_conflict()) state_->saved = *std::exchange(state_->conflict, {});
+  // A script that was not edited here is no reason to write over the file.
+  if (has_conflict() && script_is_unsaved()) state_->saved = *state_->conflict;
+  state_->conflict.reset();
   state_->problem.reset();
 }
 
 void SourceEditor::take_file(Jobs& jobs) {
+  if (has_conflict()) state_->saved = *state_->conflict;
   keep_edits();
   revert_script(jobs);
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "app/window/glossary.h"
+#include "app/window/outdated.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
 #include "engine/support/wording.h"
@@ -73,6 +74,10 @@ void draw_verdict(const Context& context) {
   }
   const auto& [result, error] = runner.last();
   if (!result && !error) return caption(context.colours.faint, "Not run yet");
+  if (result && is_outdated(session, *result)) {
+    caption(context.colours.faint, "Edited since the run");
+    return context.mark_last_item("outdated");
+  }
   const bool passed = result && result->ok;
   const bool doubtful = passed && !result->warnings.empty();
   const std::string_view outcome = doubtful ? "⚠ Pass" : passed ? "✓ Pass" : "✗ Fail";

@@ -60,7 +60,7 @@ std::map<int, std::string> run_errors(const Session& session, const State& panel
   std::map<int, std::string> errors;
   const auto& [result, error] = session.runner.last();
   const KernelEdit* edit = edit_of(session, panel.segment);
-  if (error && edit != nullptr && error->file == edit->path && error->position.known()) {
+  if (error && edit != nullptr && error->file.starts_with(edit->path) && error->position.known()) {
     const viz::LineMap since(panel.submitted.empty() ? edit->text : panel.submitted, edit->text);
     errors[since.nearest(error->position.line)] = error_remark(*error);
   }
@@ -116,7 +116,7 @@ void draw_outcome(const Context& context, const State& panel, const KernelEdit& 
   const auto& [result, error] = context.session.runner.last();
   if (context.session.runner.busy()) return paragraph(context.colours.muted, "Running…");
   if (error) {
-    const bool is_here = error->file == edit.path && error->position.known();
+    const bool is_here = error->file.starts_with(edit.path) && error->position.known();
     return paragraph(context.colours.bad, is_here ? "✗ It does not compile." : error_remark(*error));
   }
   if (result && result->replaced.contains(panel.segment) &&

@@ -199,7 +199,8 @@ void draw_outcome(const Context& context) {
     notice(context, context.colours.bad, "Not applied",
            {problem->what(), problem->hint, "The window shows and runs the inputs from before this edit."});
   } else if (session.compilation().error) {
-    notice(context, "No kernel for these inputs", *session.compilation().error);
+    notice(context, session.editor.opened()->compilation.error ? "No kernel" : "No kernel for these inputs",
+           *session.compilation().error);
   } else if (reuse == nullptr) {
     paragraph(context.colours.faint, "Enter applies an edit. Kernels are reused while their guards hold.");
   } else if (reuse->reused) {

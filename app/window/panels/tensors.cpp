@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/window/outdated.h"
 #include "app/window/panels/tensors_state.h"
 #include "app/window/widgets/controls.h"
 #include "engine/support/containers.h"
@@ -39,7 +40,11 @@ void draw_verdict(const Context& context, const ObservedRun& run) {
   for (const std::string& note : result.notes) lines.push_back("Note: " + note);
   const FontScope font(context.theme.text, kDetailSize);
   ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(3));
-  notice(context, result.ok ? context.colours.good : context.colours.bad, result.verdict, lines);
+  if (is_outdated(context.session, result)) {
+    notice(context, context.colours.muted, "Before your last edit: " + result.verdict, lines);
+  } else {
+    notice(context, result.ok ? context.colours.good : context.colours.bad, result.verdict, lines);
+  }
   if (!result.warnings.empty()) notice(context, context.colours.step, "Warning", result.warnings);
   ImGui::PopStyleVar();
   ImGui::Spacing();

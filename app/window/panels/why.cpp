@@ -108,8 +108,10 @@ void draw_overview(const Context& context, WhyPanel& panel) {
     term_tip("kernel");
   }
   paragraph(context.colours.muted,
-            fmt::format("That is fusestep's plan for the {}; nvFuser may cut differently.",
-                        compilation.options.target().name));
+            !compilation.script->schedule.empty()
+                ? "The script schedules the fusion itself."
+                : fmt::format("That is fusestep's plan for the {}; nvFuser may cut differently.",
+                              compilation.options.target().name));
   draw_segment_list(context, segmentation);
   if (segmentation.cuts.empty() && !segmentation.segments.empty()) draw_absence_of_cuts(context);
   for (const ComputedShape& shape : compilation.shapes) {

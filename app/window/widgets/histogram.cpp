@@ -90,7 +90,7 @@ void draw_statistics(const Context& context, const viz::TensorSurvey& survey, vi
   if (survey.tensor.expected && layer != viz::Layer::Reference)
     at.x = draw_count(context, at, viz::kWrongColour, survey.wrong.count, "wrong", area.max.x);
   at.x = draw_count(context, at, viz::kNanColour, statistics.nans, "NaN", area.max.x);
-  draw_count(context, at, viz::kInfinityColour, statistics.infinities, "infinite", area.max.x);
+  draw_count(context, at, viz::kInfinityColour, statistics.infinities, "∞", area.max.x);
 
   const Rect plot{area.min + Point{0, line}, area.max - Point{0, line}};
   if (statistics.finite == 0) {

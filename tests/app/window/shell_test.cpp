@@ -163,6 +163,54 @@ TEST_F(AppTest, EditedInputsSurviveAChangedFileAndAreSavedOnClosing) {
   EXPECT_THAT(read_file(folder / "replay_scheduled.py"), HasSubstr("17, 23"));
 }
 
+TEST_F(AppTest, SavingWritesOverNothingThatCameFromElsewhere) {
+  write_file(folder / "replay.segment0.cu", "// yesterday's");
+  open_replay();
+  click("Schedule/loop 2");
+  click("Schedule/Split");
+  const std::string theirs = read_file(replay) + "# theirs\n";
+  write_file(replay, theirs);
+  session().source.check_file(session().jobs);
+  session().source.check_file(session().jobs);
+  session().source.keep_edits();
+  session().source.edit_kernel(0, "// today's");
+  save_script(app);
+  EXPECT_EQ(read_file(replay), theirs);
+  EXPECT_EQ(read_file(folder / "replay.segment0.cu"), "// yesterday's");
+  EXPECT_EQ(read_file(folder / "replay.segment0.2.cu"), "// today's");
+}
+
+TEST_F(AppTest, SavingTheScriptKeepsTheEditedSchedule) {
+  open_replay();
+  click("Schedule/loop 2");
+  click("Schedule/Split");
+  edit_script();
+  save_script(app);
+  settle();
+  EXPECT_THAT(read_file(replay), HasSubstr("# edited"));
+  EXPECT_THAT(unsaved_edits(app), ElementsAre("the schedule"));
+}
+
+TEST_F(AppTest, AScriptWhoseFileIsGoneCountsAsUnsaved) {
+  open_replay();
+  fs::remove(replay);
+  session().source.check_file(session().jobs);
+  session().source.check_file(session().jobs);
+  press(ImGuiKey_W, ImGuiMod_Ctrl);
+  click("Dialog/Save");
+  EXPECT_EQ(read_file(replay), scripts::split_but_no_merge());
+}
+
+TEST_F(AppTest, AVerdictIsMarkedOnceItsKernelIsEdited) {
+  open_replay();
+  press(ImGuiKey_F5);
+  ASSERT_TRUE(session().runner.last().value);
+  EXPECT_FALSE(shows("Window/outdated"));
+  session().source.edit_kernel(0, "// mine");
+  settle();
+  EXPECT_TRUE(shows("Window/outdated"));
+}
+
 TEST_F(AppTest, ASampleIsSavedUnderANewNameAndEnterReplacesNoFile) {
   window::open(app, opening_of(sample_named("replay_09_rfactor.py")));
   settle();
