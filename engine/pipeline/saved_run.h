@@ -14,7 +14,8 @@ void save_run(const Document& document, const RunResult& result, const std::stri
 /// runs, so the device that they came from is not needed.
 RunResult recorded_result(const Document& document);
 
-/// For `open_file`: the script, inputs, kernels and `compilation.options` of the saved run in `directory`, not yet compiled.
+/// For `open_file`: the script, inputs, kernels and `compilation.options` of the saved run in `directory`,
+/// not yet compiled.
 Document read_saved_run(const std::string& directory);
 
 }  // namespace fusestep
