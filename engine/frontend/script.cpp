@@ -57,7 +57,8 @@ class Reader {
       script.notes.insert(script.notes.begin(), notes_.begin(), notes_.end());
       return script;
     } catch (const Error& error) {
-      Graph defined = chosen() == nullptr ? Graph{} : chosen()->graph_before_failure();
+      if (chosen() == nullptr || chosen()->builder.is_full()) throw;
+      Graph defined = chosen()->graph_before_failure();
       if (defined.tensors.size() == 0) throw;
       throw UnfinishedScript(error, std::move(defined));
     }

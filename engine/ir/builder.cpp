@@ -47,8 +47,10 @@ std::vector<int> GraphBuilder::permutation(const std::vector<int>& dims, int ran
   return distinct_dimensions(dims, rank);
 }
 
+bool GraphBuilder::is_full() const { return graph_.tensors.size() >= kMostTensors; }
+
 TensorId GraphBuilder::add(Op op, DataType type) {
-  if (graph_.tensors.size() >= kMostTensors) {
+  if (is_full()) {
     throw refuse(fmt::format("the fusion has more than {} ops, which is the limit", kMostTensors));
   }
   for (Scalar& size : op.sizes) {

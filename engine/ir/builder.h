@@ -74,6 +74,9 @@ class GraphBuilder {
   /// The graph so far.
   [[nodiscard]] const Graph& graph() const { return graph_; }
 
+  /// Whether the graph has reached the limit on ops.
+  [[nodiscard]] bool is_full() const;
+
   /// Names what the script left unnamed.
   [[nodiscard]] Graph finish() const;
 

@@ -7,12 +7,11 @@
 #include <charconv>
 #include <utility>
 
+#include "engine/frontend/limits.h"
 #include "engine/support/containers.h"
 
 namespace fusestep::dump {
 namespace {
-
-constexpr int kMostAxes = 64;
 
 template <typename Test>
 size_t span_of(std::string_view text, size_t from, Test test) {
@@ -213,7 +212,8 @@ std::vector<int> Reader::axes_until(std::string_view close) {
   std::vector<int> numbers;
   while (!take(close)) {
     if (!numbers.empty() && !take(",")) throw expected(fmt::format("',' or '{}'", close));
-    if (length(numbers) == kMostAxes) throw expected(fmt::format("at most {} axes", kMostAxes));
+    if (length(numbers) == kMostDimensionsRead)
+      throw expected(fmt::format("at most {} axes", kMostDimensionsRead));
     numbers.push_back(axis());
   }
   return numbers;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/frontend/contiguity.h"
+#include "engine/frontend/limits.h"
 #include "engine/frontend/nvfuser/definition.h"
 #include "engine/frontend/torch/tensor.h"
 #include "engine/support/containers.h"
@@ -115,10 +116,9 @@ bool gives_strides(const Call& call) {
 
 Value define_tensor(Definition& definition, const Call& call) {
   if (python::as_integer((call.positional.empty() ? call.keyword("ndims") : call.positional[0]).value)) {
-    constexpr int kHighestRank = 64;
     const Arguments a(call, "ndims, dtype=None, is_cpu=False");
     const int rank = a["ndims"].small_integer();
-    if (rank < 0 || rank > kHighestRank) throw a["ndims"].mismatch("a rank");
+    if (rank < 0 || rank > kMostDimensionsRead) throw a["ndims"].mismatch("a rank");
     check_device(a["is_cpu"], rank);
     return declare(definition, std::vector<InputDimension>(rank), {},
                    definition.type(a["dtype"]).value_or(DataType::Float));
@@ -152,11 +152,11 @@ Value define_scalar(Definition& definition, const Call& call) {
 }
 
 Value define_vector(Definition& definition, const Call& call) {
-  constexpr int kLongest = 64;
   const Arguments a(call, "values|size, dtype=None");
   std::vector<Value> entries;
   if (const auto count = python::as_integer(a["values"].value)) {
-    if (*count < 0 || *count > kLongest) throw a["values"].mismatch("a list, or the length of a shape");
+    if (*count < 0 || *count > kMostDimensionsRead)
+      throw a["values"].mismatch("a list, or the length of a shape");
     while (length(entries) < *count)
       entries.push_back(definition.wrap(definition.builder.input_scalar(DataType::Int)));
   } else {

@@ -97,7 +97,12 @@ Value Definition::method(std::string callee, python::NativeBody body) {
       }
     }
     builder.at(call.position);
-    return body(call);
+    try {
+      return body(call);
+    } catch (const Error& error) {
+      if (builder.is_full()) throw python::LimitExceeded(error);  // Every further op would fail too.
+      throw;
+    }
   };
   const auto checked = [this, build, callee = std::move(callee)](const Call& call) {
     runtime.charge(kStepsPerCall);

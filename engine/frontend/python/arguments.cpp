@@ -6,12 +6,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/frontend/limits.h"
 #include "engine/support/containers.h"
 
 namespace fusestep::python {
 namespace {
-
-constexpr int kMaxPerDimension = 64;
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> parts;
@@ -110,8 +109,8 @@ std::vector<Given> Given::items() const {
 
 std::vector<Given> Given::per_dimension() const {
   const int count = length(object<Collection>("a list").items());
-  if (count > kMaxPerDimension) {
-    throw bad_input(fmt::format("{} entries are past the limit of {} dimensions", count, kMaxPerDimension),
+  if (count > kMostDimensionsRead) {
+    throw bad_input(fmt::format("{} entries are past the limit of {} dimensions", count, kMostDimensionsRead),
                     position);
   }
   return items();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/frontend/limits.h"
 #include "engine/support/containers.h"
 
 namespace fusestep::torch {
@@ -14,7 +15,6 @@ using python::as;
 
 /// Elements that are worked out one by one, as for a transposed copy of an `arange`.
 constexpr std::int64_t kMostListed = 1 << 20;
-constexpr int kHighestRank = 64;
 
 bool is_comparison(std::string_view symbol) {
   return symbol == "<" || symbol == "<=" || symbol == ">" || symbol == ">=" || symbol == "==" ||
@@ -71,7 +71,8 @@ Tensor* Tensor::make(Runtime& runtime, View view, DataType type, Fill fill) {
 
 Tensor* Tensor::viewed(Runtime& runtime, View other) const {
   runtime.charge(other.rank());
-  if (other.rank() > kHighestRank) throw bad_input(fmt::format("the highest rank is {}", kHighestRank));
+  if (other.rank() > kMostDimensionsRead)
+    throw bad_input(fmt::format("the highest rank is {}", kMostDimensionsRead));
   if (other.extent() > storage->elements) {
     throw bad_input(fmt::format("these sizes and strides need a storage of {} elements, but it has {}",
                                 other.extent(), storage->elements),

@@ -193,6 +193,7 @@ TEST_F(PeoplesFiles, PastALimitAFileIsRefused) {
   expect_refusal(with_op("n = " + std::string(5000, '(') + "1" + std::string(5000, ')')), 2, "nest");
   expect_refusal(with_op("while True: pass"), 2, "file.txt:5");
   expect_refusal(with_op("for _ in range(10**6): x = fd.ops.neg(x)"), 2, "file.txt:5");
+  expect_refusal(with_op("while True: x = fd.ops.triu(x)"), 2, "more than 50000 ops");
   expect_refusal(with_op("fd.define_tensor(shape=[1] * 33, dtype=DataType.Float)"), 2, "32");
   expect_refusal(with_op("n = [0] * 2**40"), 2, "file.txt:5");
   const std::string huge = std::regex_replace(clean, std::regex("5, 7"), "2**40, 2**40");
