@@ -9,7 +9,6 @@
 #include "app/window/toolbar.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/finding_list.h"
-#include "app/window/widgets/no_kernel.h"
 #include "app/window/widgets/tensor_panes.h"
 #include "engine/frontend/script_writer.h"
 #include "engine/pipeline/segment_list.h"
@@ -114,23 +113,9 @@ void draw_trail(const Context& context, const std::string& name, const Trail& tr
 }
 
 const RunResult* result_or_offer(const Context& context, std::string_view invitation) {
-  Session& session = context.session;
-  Runner& runner = session.runner;
+  const Runner& runner = context.session.runner;
   if (runner.last().value) return runner.last().value.get();
-  if (runner.busy()) {
-    Progress progress = runner.progress();
-    progress.activity.insert(0, "Running: ");
-    draw_job_progress(context, progress, "Cancel", [&] { runner.cancel(); });
-  } else if (runner.last().error) {
-    draw_run_refusal(context, *runner.last().error);
-  } else if (session.compilation().error) {
-    no_kernel_notice(context, "There is nothing to run");
-    if (!session.document->dump && button(context, "Reduce the script to this error###reduce"))
-      session.hunt_tool = HuntTool::Reduce;
-  } else {
-    paragraph(context.colours.muted, invitation);
-    if (button(context, "▶ Run###run", {.tint = context.colours.good})) start_run(session);
-  }
+  draw_missing_run(context, invitation);
   return nullptr;
 }
 

@@ -7,7 +7,6 @@
 #include "app/window/panels/tensors_state.h"
 #include "app/window/widgets/controls.h"
 #include "app/window/widgets/finding_list.h"
-#include "app/window/widgets/no_kernel.h"
 #include "engine/ir/plain_sizes.h"
 #include "engine/pipeline/partial/partial_run.h"
 #include "engine/support/containers.h"
@@ -149,26 +148,12 @@ void draw_run(const Context& context, TensorsState& state) {
 }
 
 void draw_contents(const Context& context, TensorsState& state) {
-  Session& session = context.session;
-  Runner& runner = session.runner;
-  if (runner.observed()) return draw_run(context, state);
+  if (context.session.runner.observed()) return draw_run(context, state);
   state.loader.clear();
   forget_histories(state.inspector);
   state.inspector.heat_map.requested.reset();
   state.inspector.heat_map.picture.reset();
-  if (runner.busy()) {
-    Runner::Progress progress = runner.progress();
-    progress.activity.insert(0, "Running: ");
-    draw_job_progress(context, progress, "Cancel", [&] { runner.cancel(); });
-  } else if (runner.last().error) {
-    draw_run_refusal(context, *runner.last().error);
-  } else if (session.compilation().error) {
-    no_kernel_notice(context, "There is nothing to run");
-  } else {
-    paragraph(context.colours.muted,
-              "Run the kernels to look into any tensor, beside the reference's values.");
-    if (button(context, "▶ Run###run", {.tint = context.colours.good})) start_run(session);
-  }
+  draw_missing_run(context, "Run the kernels to look into any tensor, beside the reference's values.");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "app/window/hunt_commands.h"
 #include "app/window/outdated.h"
 #include "app/window/widgets/controls.h"
+#include "app/window/widgets/no_kernel.h"
 #include "app/window/widgets/open_debugger.h"
 #include "engine/pipeline/profile/profile.h"
 #include "engine/pipeline/shrink/shrink.h"
@@ -107,6 +108,8 @@ bool is_refusal_for_size(const Error& error) {
   return error.hint.find("--blocks") != std::string::npos || error.hint.find("--shrink") != std::string::npos;
 }
 
+namespace {
+
 void draw_run_refusal(const Context& context, const Error& error) {
   Session& session = context.session;
   if (!is_refusal_for_size(error)) return notice(context, "The fusion did not run", error);
@@ -120,6 +123,27 @@ void draw_run_refusal(const Context& context, const Error& error) {
                    .tint = context.colours.good})) {
     session.runner.blocks.emplace();
     start_run(session);
+  }
+}
+
+}  // namespace
+
+void draw_missing_run(const Context& context, std::string_view invitation) {
+  Session& session = context.session;
+  Runner& runner = session.runner;
+  if (runner.busy()) {
+    Progress progress = runner.progress();
+    progress.activity.insert(0, "Running: ");
+    draw_job_progress(context, progress, "Cancel", [&] { runner.cancel(); });
+  } else if (runner.last().error) {
+    draw_run_refusal(context, *runner.last().error);
+  } else if (session.compilation().error) {
+    no_kernel_notice(context, "There is nothing to run");
+    if (!session.document->dump && button(context, "Reduce the script to this error###reduce"))
+      show_hunt(context, HuntTool::Reduce);
+  } else {
+    paragraph(context.colours.muted, invitation);
+    if (button(context, "▶ Run###run", {.tint = context.colours.good})) start_run(session);
   }
 }
 

@@ -16,8 +16,9 @@ std::vector<Finding> findings_of_segment(const RunResult& result, int segment);
 /// The first `most` of a run's findings, each of which opens the debugger, and a way to the rest.
 void draw_findings(const Context& context, const RunResult& result, int most = 2);
 
-/// Why a run did not take place. One that is too large is offered shrunk, or with only some of its blocks.
-void draw_run_refusal(const Context& context, const Error& error);
+/// In place of a run's result: its progress, why there is none, or `invitation` and a way to run. A run that
+/// is too large is offered shrunk, or with only some of its blocks.
+void draw_missing_run(const Context& context, std::string_view invitation);
 
 /// The last run's findings, or why there are none.
 void draw_run_findings(const Context& context);
