@@ -40,10 +40,11 @@ set(FUSESTEP_COMMON_HEADERS
     <algorithm> <array> <cmath> <cstdint> <filesystem> <functional> <map> <memory> <numeric> <optional> <ranges>
     <set> <span> <string> <string_view> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 
-# fusestep_library(NAME SOURCES file... [USES target...] [NO_PCH]) declares the target fusestep_NAME.
-# NO_PCH is for a library with compiler flags of its own.
+# fusestep_library(NAME SOURCES file... [USES target...] [NO_PCH] [HOT]) declares the target fusestep_NAME.
+# NO_PCH is for a library with compiler flags of its own. HOT is for one where users wait: it gets -O2, while the
+# presets' -O1 keeps the build of all others short.
 function(fusestep_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg NO_PCH "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_PCH;HOT" "" "SOURCES;USES")
   add_library(fusestep_${name} STATIC ${arg_SOURCES})
   target_link_libraries(fusestep_${name} PUBLIC ${arg_USES})
   if(name STREQUAL "support")
@@ -51,6 +52,8 @@ function(fusestep_library name)
   elseif(FUSESTEP_SANITIZE AND NOT CMAKE_CURRENT_SOURCE_DIR MATCHES "/engine/")
     # Optimising instrumented code takes minutes, and the time is spent in the engine.
     target_compile_options(fusestep_${name} PRIVATE -O0)
+  elseif(arg_HOT)
+    target_compile_options(fusestep_${name} PRIVATE -O2)
   elseif(NOT arg_NO_PCH)
     target_precompile_headers(fusestep_${name} REUSE_FROM fusestep_support)
   endif()

@@ -333,7 +333,7 @@ std::set<AxisId> fresh_axes(const Step* step, int segment) {
   if (!step->replay) return {step->axes.begin(), step->axes.end()};
   const ReplayEvent& event = *step->replay;
   if (event.kind == Event::Begin || event.kind == Event::Skip || event.kind == Event::Drop) return {};
-  std::set<AxisId> axes(event.axes.begin(), event.axes.end());
+  std::set<AxisId> axes(step->axes.begin(), step->axes.end());
   for (const auto& pair : event.pairs) axes.insert(pair.second);
   return axes;
 }

@@ -3,11 +3,12 @@
 namespace fusestep::viz {
 namespace {
 
-void add(ReplayProgress& progress, const ReplayEvent& event) {
+void add(ReplayProgress& progress, const Step& step) {
+  const ReplayEvent& event = *step.replay;
   using enum ReplayEvent::Kind;
   switch (event.kind) {
     case Influence: progress.influenced.insert(event.transform); [[fallthrough]];
-    case Mark: progress.marked.insert(event.axes.begin(), event.axes.end()); break;
+    case Mark: progress.marked.insert(step.axes.begin(), step.axes.end()); break;
     case Map: progress.mapped = event.pairs; break;
     case Apply: progress.applied.insert(event.counterpart); break;
     case Reuse: progress.reused.insert(event.counterpart); break;
@@ -25,7 +26,7 @@ ReplayProgress replay_progress(const Trace& trace, ReplaySteps replay, int step)
   for (int index = replay.first; index <= std::min(step, replay.last); ++index) {
     const auto& event = trace.steps()[index].replay;
     progress.current = event ? &*event : nullptr;
-    if (event) add(progress, *event);
+    if (event) add(progress, trace.steps()[index]);
   }
   return progress;
 }

@@ -25,7 +25,7 @@ using Kind = SegmentScene::Node::Kind;
 const GroupEvent* attempt_in(const Compilation& compilation, const SegmentLook& look) {
   const Step* step = step_at(compilation, look.step);
   const bool tries = step != nullptr && step->grouping && step->grouping->kind == GroupEvent::Kind::Merge;
-  return tries && look.part.kind != SegmentPart::Kind::Cut ? &*step->grouping : nullptr;
+  return tries && look.part.kind != SegmentPart::Kind::Cut ? step->grouping.get() : nullptr;
 }
 
 std::vector<Culprit> culprits_in(const Compilation& compilation, const SegmentLook& look) {

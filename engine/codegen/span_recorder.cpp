@@ -14,7 +14,7 @@ constexpr char kClose = '\x02';  // The piece's number follows, up to `kEnd`.
 constexpr char kEnd = '\x03';
 
 void gather_variables(const Atoms& atoms, const Index& index, std::vector<AtomId>& found) {
-  for (const Term& term : index.terms) {
+  for (const Term& term : index.terms()) {
     for (const AtomId id : term.atoms) {
       if (atoms[id].kind == Atom::Kind::Loop || atoms[id].kind == Atom::Kind::Launch) {
         add_once(found, id);
@@ -27,9 +27,9 @@ void gather_variables(const Atoms& atoms, const Index& index, std::vector<AtomId
 
 /// Null unless the index is one variable and nothing else.
 const Atom* as_variable(const Atoms& atoms, const Index& index) {
-  if (index.terms.size() != 1 || index.terms[0].coefficient != 1 || index.terms[0].atoms.size() != 1)
+  if (index.terms().size() != 1 || index.terms()[0].coefficient != 1 || index.terms()[0].atoms.size() != 1)
     return nullptr;
-  const Atom& atom = atoms[index.terms[0].atoms[0]];
+  const Atom& atom = atoms[index.terms()[0].atoms[0]];
   return atom.kind == Atom::Kind::Loop || atom.kind == Atom::Kind::Launch ? &atom : nullptr;
 }
 
@@ -131,7 +131,7 @@ CodeSpan SpanRecorder::explain(const Index& index, bool is_part) const {
   }
   const auto named = atoms_.axes.find(index);
   if (!is_part || named == atoms_.axes.end()) return trace(index, subject(), {});
-  return trace(index, owners_[named->second], named->second);
+  return trace(index, owners_[named->second.axis], named->second.axis);
 }
 
 CodeSpan SpanRecorder::explain(const Condition& condition) const {

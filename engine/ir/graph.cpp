@@ -75,11 +75,13 @@ bool is_output(const Graph& graph, TensorId tensor) {
   return std::ranges::find(graph.outputs, tensor, &GraphOutput::tensor) != graph.outputs.end();
 }
 
-std::vector<TransformId> transforms_leading_to(const Graph& graph, const std::vector<AxisId>& axes,
-                                               const std::vector<AxisId>& from) {
+namespace {
+
+template <typename Axes>
+std::vector<TransformId> walk_back(const Graph& graph, const Axes& axes, std::span<const AxisId> from) {
+  constexpr size_t kUsualHistory = 16;
   std::vector<TransformId> transforms;
   const auto add_definition = [&](AxisId axis) {
-    constexpr size_t kUsualHistory = 16;
     const TransformId definition = graph[axis].definition;
     if (!definition.valid() || contains(transforms, definition) || contains(from, axis)) return;
     if (transforms.empty()) transforms.reserve(kUsualHistory);
@@ -93,8 +95,15 @@ std::vector<TransformId> transforms_leading_to(const Graph& graph, const std::ve
   return transforms;
 }
 
+}  // namespace
+
+std::vector<TransformId> transforms_leading_to(const Graph& graph, const std::vector<AxisId>& axes,
+                                               const std::vector<AxisId>& from) {
+  return walk_back(graph, axes, from);
+}
+
 std::vector<TransformId> history(const Graph& graph, TensorId tensor) {
-  return transforms_leading_to(graph, loop_axes(graph[tensor]));
+  return walk_back(graph, graph[tensor].loop | std::views::transform(&LoopAxis::axis), {});
 }
 
 Dataflow::Dataflow(const Graph& graph) : consumers(graph.tensors.size()) {
@@ -110,14 +119,18 @@ Dataflow::Dataflow(const Graph& graph) : consumers(graph.tensors.size()) {
     const TensorId tensor = pending.back();
     pending.pop_back();
     if (waiting_for[tensor] != kDead) continue;
-    const std::vector<TensorId> operands = producers(graph[tensor]);
-    waiting_for[tensor] = length(operands);
-    if (operands.empty()) ready.push(tensor);
-    for (const TensorId producer : operands) {
-      consumers[producer].push_back(tensor);
-      pending.push_back(producer);
+    waiting_for[tensor] = 0;
+    for (const Operand& operand : graph[tensor].op.operands) {
+      const auto* producer = std::get_if<TensorId>(&operand);
+      if (producer == nullptr || (!consumers[*producer].empty() && consumers[*producer].back() == tensor))
+        continue;
+      consumers[*producer].push_back(tensor);
+      pending.push_back(*producer);
+      ++waiting_for[tensor];
     }
+    if (waiting_for[tensor] == 0) ready.push(tensor);
   }
+  order.reserve(graph.tensors.size());
   while (!ready.empty()) {
     const TensorId tensor = ready.top();
     ready.pop();

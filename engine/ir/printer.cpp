@@ -9,7 +9,7 @@
 namespace fusestep {
 
 std::string_view name_of(AxisKind kind) {
-  constexpr std::array kNames = {"iteration", "reduction", "broadcast"};
+  static constexpr std::array<std::string_view, 3> kNames = {"iteration", "reduction", "broadcast"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -8,18 +8,19 @@ AxisPairs root_map(const Graph& graph, TensorId consumer, int slot) {
   const Op& op = graph[consumer].op;
   const std::vector<AxisId>& root = graph[consumer].root;
   const TensorId producer = std::get<TensorId>(op.operands[slot]);
-  const std::vector<AxisId> axes = dimensions(graph, producer);
   AxisPairs pairs;
   if (op.opaque) return pairs;
   if ((op.kind == OpKind::Gather && slot == 0) || (op.kind == OpKind::Scatter && slot > 0)) return pairs;
-  pairs.reserve(axes.size());
-  for (int dim = 0; dim < length(axes); ++dim) {
+  pairs.reserve(graph[producer].logical.size());
+  for (int dim = -1; const AxisId axis : graph[producer].logical) {
+    if (graph[axis].is_reduction()) continue;
+    ++dim;
     if (op.kind == OpKind::Broadcast) {
-      pairs.emplace_back(axes[dim], root[op.dims[dim]]);
+      pairs.emplace_back(axis, root[op.dims[dim]]);
     } else if (op.kind == OpKind::Squeeze || op.kind == OpKind::Reshape) {
-      if (!contains(op.dims, dim)) pairs.emplace_back(axes[dim], root[pairs.size()]);
+      if (!contains(op.dims, dim)) pairs.emplace_back(axis, root[pairs.size()]);
     } else if (!op.works_on_rows() || dim != op.dims[0]) {
-      pairs.emplace_back(axes[dim], root[dim]);
+      pairs.emplace_back(axis, root[dim]);
     }
   }
   // A cache or an rfactor keeps such an axis as it is.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <tuple>
 
 #include "engine/support/error.h"
@@ -49,7 +50,8 @@ void refuse_overflow(const Elementwise& function, std::int64_t left, std::int64_
 
 Scalar Scalar::constant(Number value, DataType type) {
   Scalar scalar;
-  scalar.value_ = convert(value, type);
+  scalar.bits_ =
+      std::visit([](auto held) { return std::bit_cast<std::int64_t>(held); }, convert(value, type));
   scalar.type_ = type;
   return scalar;
 }
@@ -67,7 +69,7 @@ Scalar Scalar::call(const Elementwise& function, std::vector<Scalar> operands, D
   if (std::ranges::all_of(node.operands, &Scalar::is_constant)) {
     std::vector<Number> constants;
     constants.reserve(node.operands.size());
-    for (const Scalar& operand : node.operands) constants.push_back(operand.value_);
+    for (const Scalar& operand : node.operands) constants.push_back(operand.value());
     return constant(apply(function, constants, operand_type, result_type), result_type);
   }
   for (const Scalar& operand : node.operands) node.tree_size += operand.node_ ? operand.node_->tree_size : 1;
@@ -81,9 +83,13 @@ Scalar Scalar::call(const Elementwise& function, std::vector<Scalar> operands, D
   return scalar;
 }
 
+Number Scalar::value() const {
+  return is_constant() && is_floating(type_) ? Number(std::bit_cast<double>(bits_)) : Number(bits_);
+}
+
 std::optional<std::int64_t> Scalar::integer() const {
   if (!is_constant() || is_floating(type_)) return std::nullopt;
-  return std::get<std::int64_t>(value_);
+  return bits_;
 }
 
 const Symbol* Scalar::as_symbol() const {
@@ -99,16 +105,15 @@ std::span<const Scalar> Scalar::operands() const {
 std::strong_ordering operator<=>(const Scalar& left, const Scalar& right) {
   if (left.node_ == right.node_ && left.type_ == right.type_) {
     if (left.node_) return std::strong_ordering::equal;
-    if (left.type_ == DataType::Int)
-      return std::get<std::int64_t>(left.value_) <=> std::get<std::int64_t>(right.value_);
+    if (left.type_ == DataType::Int) return left.bits_ <=> right.bits_;
   }
   const auto outline = [](const Scalar& each) {
     return std::pair(each.node_ ? each.node_->tree_size : 0, each.type_);
   };
   if (const auto order = outline(left) <=> outline(right); order != 0) return order;
   if (left.is_constant()) {
-    if (!is_floating(left.type_)) return as_integer(left.value_) <=> as_integer(right.value_);
-    return std::strong_order(as_double(left.value_), as_double(right.value_));
+    if (!is_floating(left.type_)) return left.bits_ <=> right.bits_;
+    return std::strong_order(as_double(left.value()), as_double(right.value()));
   }
   const auto key = [](const Scalar::Node& node) {
     const std::string_view name = node.function != nullptr ? node.function->name : "";

@@ -35,7 +35,7 @@ struct Symbol {
 class Scalar {
  public:
   /// An Int constant.
-  Scalar(std::int64_t value = 0) : value_(value) {}  // NOLINT(*-explicit-*): sizes mix with literals.
+  Scalar(std::int64_t value = 0) : bits_(value) {}  // NOLINT(*-explicit-*): sizes mix with literals.
 
   static Scalar constant(Number value, DataType type);
   static Scalar symbol(Symbol symbol, DataType type = DataType::Int);
@@ -46,7 +46,7 @@ class Scalar {
   [[nodiscard]] bool is_constant() const { return node_ == nullptr; }
 
   /// The value of a constant.
-  [[nodiscard]] Number value() const { return value_; }
+  [[nodiscard]] Number value() const;
 
   /// The value, if this is a constant of an integer type or Bool.
   [[nodiscard]] std::optional<std::int64_t> integer() const;
@@ -66,7 +66,7 @@ class Scalar {
  private:
   struct Node;
   std::shared_ptr<const Node> node_;
-  Number value_;
+  std::int64_t bits_ = 0;  // Of a constant: an integer, or the bits of a double.
   DataType type_ = DataType::Int;
 };
 

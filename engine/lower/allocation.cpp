@@ -73,7 +73,7 @@ class MemoryPlanner {
   }
 
   void note_parameters(const Index& index) {
-    for (const Term& term : index.terms) {
+    for (const Term& term : index.terms()) {
       for (const AtomId id : term.atoms) {
         const Atom& atom = kernel_.atoms[id];
         if (atom.kind == Atom::Kind::Parameter) values_.emplace(atom.value, kernel_.index_type);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,14 +25,31 @@ struct Term {
 };
 
 /// An integer that a kernel computes, as a sum of terms. The form is canonical: equal sums compare equal.
-struct Index {
+/// It never changes, so copies share their terms.
+class Index {
+ public:
   Index(std::int64_t constant = 0);  // NOLINT(*-explicit-*): indices mix with literals.
   explicit Index(Term term);
 
-  std::vector<Term> terms;  ///< Sorted, with no two of the same atoms and none that is zero.
+  /// The sum of any terms.
+  explicit Index(std::vector<Term> terms);
+
+  /// Sorted, with no two of the same atoms and none that is zero.
+  [[nodiscard]] const std::vector<Term>& terms() const { return terms_ ? *terms_ : kNoTerms; }
 
   [[nodiscard]] std::optional<std::int64_t> constant() const;
-  friend auto operator<=>(const Index&, const Index&) = default;
+
+  friend std::strong_ordering operator<=>(const Index& left, const Index& right) {
+    return left.terms_ == right.terms_ ? std::strong_ordering::equal : left.terms() <=> right.terms();
+  }
+  friend bool operator==(const Index& left, const Index& right) {
+    return left.terms_ == right.terms_ || left.terms() == right.terms();
+  }
+
+ private:
+  static inline const std::vector<Term> kNoTerms;
+
+  std::shared_ptr<const std::vector<Term>> terms_;  // Null for zero.
 };
 
 Index operator+(const Index& left, const Index& right);
@@ -73,11 +91,16 @@ struct Need {
   TransformId transform;
 };
 
+struct IndexedAxis {
+  AxisId axis;
+  bool is_first_lane = false;  ///< The index is that of the axis where a vector starts.
+};
+
 /// The atoms of one kernel's indices.
 struct Atoms {
   IdVector<AtomId, Atom> all;
-  std::map<Index, std::string> names;  ///< The axis that an index was first computed for.
-  std::map<Index, AxisId> axes;        ///< The same, by id.
+  IdVector<AtomId, Index> alone;      ///< Each as an index.
+  std::map<Index, IndexedAxis> axes;  ///< The one that an index was first computed for.
   std::map<Condition, std::vector<Need>> needs;
 
   const Atom& operator[](AtomId id) const { return all[id]; }
@@ -124,17 +147,22 @@ class IndexAlgebra {
   using Variables = std::function<std::int64_t(const Atom&, std::int64_t)>;
   [[nodiscard]] std::int64_t evaluate(const Index& index, const Variables& value_of) const;
 
-  /// The first suggestion stays. The index of a vector's first lane is named after that of any lane.
-  void suggest_name(const Index& index, AxisId axis, const std::string& name);
+  /// The first name stays. The index of a vector's first lane is named after that of any lane.
+  void name_after(const Index& index, AxisId axis);
 
   /// Notes why there is this condition, if there is one, and returns it.
   std::optional<Condition> needed(std::optional<Condition> condition, const Need& need);
   [[nodiscard]] const Atoms& atoms() const { return atoms_; }
+  [[nodiscard]] Atoms release_atoms() && { return std::move(atoms_); }
 
  private:
   using Key = std::tuple<Atom::Kind, Scalar, AxisId, ParallelType, Index, Index>;
 
   Index intern(Atom atom);
+  [[nodiscard]] Interval range(const Term& term) const;
+  Index translate_size(const Scalar& scalar);
+  std::pair<Index, Index> divide_anew(const Index& dividend, const Index& divisor);
+  bool is_product_multiple(const std::vector<AtomId>& atoms, std::int64_t factor);
   bool is_multiple(const Term& term, std::int64_t factor);
   std::optional<std::pair<Index, Index>> divide_in_units(const Index& dividend, std::int64_t divisor);
   Index lane_of(const Index& index, const Index& limit);
@@ -143,6 +171,11 @@ class IndexAlgebra {
   std::int64_t vector_width_;
   Atoms atoms_;
   std::map<Key, AtomId> interned_;
+
+  // The tensors of a kernel have nearly the same loops, and so ask the same questions.
+  std::map<Scalar, Index> known_sizes_;
+  std::map<std::pair<Index, Index>, std::pair<Index, Index>> known_divisions_;
+  std::map<std::int64_t, std::map<std::vector<AtomId>, bool>> known_multiples_;
 };
 
 }  // namespace fusestep

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/ir/printer.h"
 #include "engine/support/containers.h"
 
 namespace fusestep {
@@ -63,7 +62,7 @@ void Indexer::run_backward(TransformId id, Position& position) {
   for (int each = 0; each < length(inputs); ++each) {
     const AxisId axis = transform.inputs[each];
     position.indices[axis] = inputs[each];
-    if (!graph_[axis].is_broadcast()) algebra_.suggest_name(inputs[each], axis, axis_name(graph_, axis));
+    if (!graph_[axis].is_broadcast()) algebra_.name_after(inputs[each], axis);
     if (!graph_[axis].is_broadcast() || extent(axis) == 1) continue;
     add_is_zero(position.first_repeat, inputs[each]);
     if (graph_[transform.outputs[0]].is_reduction()) add_is_zero(position.first_repeat_of_term, inputs[each]);
@@ -154,6 +153,8 @@ std::vector<Index> Indexer::run_forward(const Transform& transform, const std::v
 
 Access Indexer::operand_element(TensorId consumer, int slot, const Position& position) {
   const TensorId producer = std::get<TensorId>(graph_[consumer].op.operands[slot]);
+  if (graph_[producer].memory != MemoryType::Global && buffers_.at(producer).loops.empty())
+    return {producer, 0};
   std::map<AxisId, Index> indices;  // An axis that is missing, a broadcast above all, is read at 0.
   for (const auto& [theirs, ours] : root_map(graph_, consumer, slot)) {
     if (!graph_[theirs].is_broadcast()) indices[theirs] = position.indices.at(ours);

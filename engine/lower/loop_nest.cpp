@@ -111,7 +111,7 @@ class NestBuilder {
                         extent.constant().value_or(kLongestUnrolled + 1) <= kLongestUnrolled;
     Statements result;
     result.push_back({.kind = Kind::Loop,
-                      .variable = index.terms[0].atoms[0],
+                      .variable = index.terms()[0].atoms[0],
                       .extent = extent,
                       .unroll = unroll,
                       .body = std::move(body)});

@@ -202,7 +202,7 @@ Kernel lower(const Schedule& schedule, std::string name, GuardedSizes& sizes, Tr
   kernel.body = build_loop_nest(model, kernel, indexer, algebra, maker);
   for (const Padding& padding : pad_shared_buffers(kernel, algebra, shared_limit - 2 * kMostScratchBytes))
     record_padding(graph, padding, recorder);
-  kernel.atoms = algebra.atoms();
+  kernel.atoms = std::move(algebra).release_atoms();
   record_statements(graph, kernel.body, recorder);
 
   place_predicates(kernel);

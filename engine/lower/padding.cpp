@@ -1,7 +1,6 @@
 #include "engine/lower/padding.h"
 
 #include <algorithm>
-#include <set>
 
 #include "engine/lower/launch_shape.h"
 #include "engine/support/containers.h"
@@ -89,16 +88,19 @@ class Padder {
   [[nodiscard]] std::int64_t passes(const Padding& padding) const {
     const std::int64_t bytes = bytes_of(padding.tensor);
     std::int64_t total = 0;
+    std::vector<std::int64_t> seen;
     for (const Use& use : uses_.at(padding.tensor)) {
       const std::int64_t words = std::max<std::int64_t>(use.width * bytes / kBankBytes, 1);
       for (std::int64_t first = 0; first < length(use.offsets); first += kBanks / words) {
-        std::set<std::int64_t> seen;
+        seen.clear();
         std::array<std::int64_t, kBanks> load = {};
         for (std::int64_t lane = first; lane < std::min(first + kBanks / words, std::ssize(use.offsets));
              ++lane) {
           const std::int64_t offset = use.offsets[lane];
           const std::int64_t word = (offset + offset / padding.row * padding.gap) * bytes / kBankBytes;
-          if (seen.insert(word).second) ++load.at(word % kBanks);
+          if (load.at(word % kBanks) > 0 && contains(seen, word)) continue;
+          seen.push_back(word);
+          ++load.at(word % kBanks);
         }
         total += std::ranges::max(load) * use.repeats;
       }

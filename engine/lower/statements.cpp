@@ -23,7 +23,7 @@ void append(std::vector<Condition>& conditions, const std::vector<Condition>& mo
 /// The terms that are multiples of `atom`, divided by it.
 Index stride_along(const Index& index, AtomId atom) {
   Index stride;
-  for (Term term : index.terms) {
+  for (Term term : index.terms()) {
     if (std::erase(term.atoms, atom) == 1) stride = stride + Index(term);
   }
   return stride;
@@ -72,7 +72,7 @@ bool StatementMaker::tests_a_thread(const std::vector<Condition>& conditions) {
     const Index thread = indexer_.launch_index(type);
     if (thread == 0) continue;
     const auto tests_it = [&](const Condition& each) {
-      return algebra_.atoms().depends_on(each.left, thread.terms[0].atoms[0]);
+      return algebra_.atoms().depends_on(each.left, thread.terms()[0].atoms[0]);
     };
     if (std::ranges::any_of(conditions, tests_it)) return true;
   }
@@ -106,7 +106,7 @@ Statement StatementMaker::row(TensorId tensor, const std::vector<Index>& loops) 
 
   // Even a row of one element has a variable, since a scatter may write to it several times.
   const Index variable = algebra_.loop_variable(along[0], row.extent == 1 ? 2 : row.extent);
-  row.variable = variable.terms.at(0).atoms.at(0);
+  row.variable = variable.terms().at(0).atoms.at(0);
   std::vector<Index> indices;
   for (const AxisId axis : graph_[tensor].root)
     indices.push_back(graph_[axis].is_broadcast() ? 0 : position.indices.at(axis));
@@ -275,7 +275,7 @@ Statement StatementMaker::vectorize(Statement copy, AxisId axis, const Index& la
         fmt::format("a vector is a constant power of two of elements, and at most {} bytes", kWidestAccess),
         fmt::format("split off an inner axis of {} or fewer, and vectorize that", kWidestAccess / bytes));
   }
-  const AtomId variable = lane.terms.at(0).atoms.at(0);
+  const AtomId variable = lane.terms().at(0).atoms.at(0);
   const Atoms& atoms = algebra_.atoms();
   const auto tests_lane = [&](const Condition& each) { return atoms.depends_on(each.left, variable); };
   std::erase_if(copy.conditions, tests_lane);

@@ -24,7 +24,7 @@ Teamwork with_shuffles(const Kernel& kernel, const Team& team, const Atoms& atom
   const std::array spacing = {1, x, x * y};
   // The members are evenly spaced if the rank is the thread's number over one distance.
   int distance = 0;
-  for (const Term& term : team.rank.terms) {
+  for (const Term& term : team.rank.terms()) {
     const int own = spacing.at(index_of(kThreadIndices, atoms[term.atoms.at(0)].launch));
     if (own % term.coefficient != 0 || (distance != 0 && distance * term.coefficient != own)) return {};
     distance = static_cast<int>(own / term.coefficient);

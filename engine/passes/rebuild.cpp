@@ -12,7 +12,7 @@ void record_change(Trace& trace, const Graph& graph, TensorId tensor, std::strin
              .reason = std::move(reason),
              .subjects = {subject(graph, tensor)},
              .position = graph[tensor].position,
-             .rewrite = std::move(rewrite)});
+             .rewrite = rewrite ? boxed(std::move(*rewrite)) : nullptr});
 }
 
 Op elementwise_op(std::string_view function, std::vector<Operand> operands, DataType operand_type) {

@@ -74,7 +74,7 @@ void apply_call(Scheduling to, const ScheduleCall& call, IdVector<TensorId, Tens
     case CacheFork: tensors.add(cache_fork(to, tensor, call.name)); return;
     case SetMemoryType: return set_memory_type(to, tensor, call.memory);
     case TransformLike: return transform_like(to, tensor, selected);
-    case ParallelizeLike: return parallelize_like(to, tensor, call.position, selected, call.parallel_types);
+    case ParallelizeLike: parallelize_like(to, tensor, call.position, selected, call.parallel_types); return;
     case InlineMost: return inline_most(to, selected);
     case InlineAt: return inline_at(to, tensor, call.position, call.best_effort, selected);
     case ComputeAt: return compute_at(to, tensor, own(call.other), call.position);

@@ -90,8 +90,7 @@ void ReferenceSchedule::propagate(const std::vector<AxisId>& loops) {
 void ReferenceSchedule::finish(std::vector<LoopAxis> loops) {
   const int count = nest(std::move(loops), "the loops that tensors will share come first");
   transform_like(to_, tensor_, followers());
-  parallelize_like(to_, tensor_, -1, followers());
-  IdVector<TensorId, std::vector<int>> corresponding = corresponding_loops(to_.graph(), tensor_);
+  LoopCorrespondence corresponding = parallelize_like(to_, tensor_, -1, followers());
   follow_views(corresponding);
   if (vectors_.width > 1) vectorize(corresponding, count - 1);
   unroll_staging();
@@ -109,7 +108,7 @@ void ReferenceSchedule::unroll_staging() {
   }
 }
 
-void ReferenceSchedule::follow_views(IdVector<TensorId, std::vector<int>>& loops) {
+void ReferenceSchedule::follow_views(LoopCorrespondence& loops) {
   const Graph& graph = to_.graph();
   const Dataflow flow(graph);
   for (const TensorId tensor : behind_views_) {
@@ -126,7 +125,7 @@ void ReferenceSchedule::follow_views(IdVector<TensorId, std::vector<int>>& loops
   }
 }
 
-void ReferenceSchedule::vectorize(const IdVector<TensorId, std::vector<int>>& loops, int lanes_loop) {
+void ReferenceSchedule::vectorize(const LoopCorrespondence& loops, int lanes_loop) {
   for (const auto& [copy, width] : vectors_.widths) {
     int axis = apart_.contains(copy) ? apart_.at(copy) : index_of(loops[copy], lanes_loop);
     if (width == 1 || axis < 0) continue;

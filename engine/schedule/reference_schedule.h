@@ -7,6 +7,7 @@
 #include "engine/schedule/loop_shaper.h"
 #include "engine/schedule/scheduler.h"
 #include "engine/schedule/vectorization.h"
+#include "engine/transform/propagate.h"
 
 namespace fusestep {
 
@@ -41,9 +42,9 @@ class ReferenceSchedule : public LoopShaper {
 
  private:
   [[nodiscard]] std::vector<TensorId> followers() const;
-  void follow_views(IdVector<TensorId, std::vector<int>>& loops);
+  void follow_views(LoopCorrespondence& loops);
   void unroll_staging();
-  void vectorize(const IdVector<TensorId, std::vector<int>>& loops, int lanes_loop);
+  void vectorize(const LoopCorrespondence& loops, int lanes_loop);
 
   GuardedSizes& sizes_;
   Parameters& parameters_;

@@ -123,7 +123,7 @@ class Assembler {
     Step made{.stage = Stage::Segment,
               .action = std::move(action),
               .reason = std::move(reason),
-              .grouping = std::move(event)};
+              .grouping = boxed(std::move(event))};
     for (const TensorId tensor : tensors) made.subjects.push_back(subject(result_.graph, tensor));
     return made;
   }

@@ -66,6 +66,7 @@ Tensor with_copied_axes(const Graph& from, Tensor tensor, Graph& into) {
 
 Graph extract(const Graph& graph, const Segment& segment) {
   Graph part;
+  part.tensors.reserve(length(segment.inputs) + length(segment.members));
   for (const TensorId id : segment.inputs) add_input(graph, id, part);
   for (const TensorId id : segment.members) {
     Tensor tensor = with_copied_axes(graph, graph[id], part);

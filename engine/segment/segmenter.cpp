@@ -218,7 +218,7 @@ Segmentation keep_whole(Graph graph, Trace& trace) {
   trace.add({.stage = Stage::Segment,
              .action = "keep whole",
              .reason = "the script schedules the fusion itself, so it is one kernel",
-             .grouping = GroupEvent{.kind = GroupEvent::Kind::Whole}});
+             .grouping = boxed(GroupEvent{.kind = GroupEvent::Kind::Whole})});
   return result;
 }
 

@@ -28,4 +28,11 @@ void add_once(Range& range, const Value& value) {
   if (!contains(range, value)) range.push_back(value);
 }
 
+/// The map's value for `key`, which `compute` gives the first time. It may add other keys.
+template <typename Map, typename Compute>
+typename Map::mapped_type remembered(Map& known, const typename Map::key_type& key, const Compute& compute) {
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  return known.emplace(key, compute()).first->second;
+}
+
 }  // namespace fusestep

@@ -26,6 +26,7 @@ class IdVector {
     values_.push_back(std::move(value));
     return Key{size() - 1};
   }
+  void reserve(int count) { values_.reserve(static_cast<size_t>(count)); }
   void resize(int count) { values_.resize(static_cast<size_t>(count)); }
 
   decltype(auto) operator[](Key key) { return values_.at(static_cast<size_t>(key.index)); }

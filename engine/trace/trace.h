@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -32,8 +33,8 @@ Subject subject(const Graph& graph, TensorId tensor);
 struct ReplayEvent {
   enum class Kind : std::uint8_t {
     Begin,      ///< The parent of the others. `pairs` is the root map.
-    Mark,       ///< `axes`: the model's first `position` loop axes.
-    Influence,  ///< `transform` made a marked axis, so `axes`, its inputs, are marked.
+    Mark,       ///< The step's `axes`: the model's first `position` loop axes.
+    Influence,  ///< `transform` made a marked axis, so its inputs, the step's `axes`, are marked.
     Map,        ///< `pairs`: the influenced axes at which the forward pass starts.
     Apply,      ///< `transform` was repeated on the target as `counterpart`; `pairs` are their outputs.
     Reuse,      ///< The same, where the target already had `counterpart`.
@@ -48,7 +49,6 @@ struct ReplayEvent {
   int position = 0;
   TransformId transform;
   TransformId counterpart;
-  std::vector<AxisId> axes;
   AxisPairs pairs;  ///< The model's axis, then the target's.
 };
 
@@ -73,6 +73,12 @@ struct Rewrite {
   std::string after;
 };
 
+/// For the parts that few steps have, since a large fusion has hundreds of thousands of steps.
+template <typename Part>
+std::shared_ptr<const Part> boxed(Part part) {
+  return std::make_shared<const Part>(std::move(part));
+}
+
 /// One decision and its reason.
 struct Step {
   Stage stage = Stage::Graph;
@@ -83,8 +89,8 @@ struct Step {
   std::vector<AxisId> axes;  ///< The axes that it made or is about.
   std::optional<ReplayEvent> replay;
   SourcePosition position;
-  std::optional<Rewrite> rewrite;
-  std::optional<GroupEvent> grouping;
+  std::shared_ptr<const Rewrite> rewrite;
+  std::shared_ptr<const GroupEvent> grouping;
 
   int parent = -1;   ///< The step that this one is a part of.
   int depth = 0;     ///< How many ancestors it has.

@@ -36,6 +36,10 @@ std::vector<TensorId> tensors_between(const Graph& graph, const Dataflow& flow, 
 /// In `x - sum(x)` the whole row of x must outlive the sum, so no loop over that row can hold all three.
 void require_reductions_complete(const Graph& graph, const std::vector<TensorId>& between, int position) {
   const TensorId consumer = between.front();
+  const auto reduces = [&](TensorId tensor) {
+    return rank_of(graph, tensor) < length(graph[tensor].logical);
+  };
+  if (std::ranges::none_of(between, reduces)) return;
   const AxisClasses classes = exact_classes(graph);
   for (int depth = 0; depth < position; ++depth) {
     std::vector<AxisId> sources = {graph[consumer].loop[depth].axis};

@@ -44,6 +44,10 @@ class TreeBuilder {
       if (node < 0) {
         node = length(nodes);
         nodes.emplace_back();
+        if (node == 0) {  // Often the only one.
+          nodes[0].tensors.reserve(tensors.size());
+          nodes[0].axes.reserve(tensors.size());
+        }
       }
       nodes[node].tensors.push_back(tensor);
       add_axis(nodes[node], tensor, loop);

@@ -182,8 +182,8 @@ void transform_like(Scheduling to, TensorId reference, const std::vector<TensorI
   }
 }
 
-IdVector<TensorId, std::vector<int>> corresponding_loops(const Graph& graph, TensorId reference) {
-  IdVector<TensorId, std::vector<int>> loops(graph.tensors.size());
+LoopCorrespondence corresponding_loops(const Graph& graph, TensorId reference) {
+  LoopCorrespondence loops(graph.tensors.size());
   for (const TensorId tensor : graph.tensors.ids()) loops[tensor].assign(graph[tensor].loop.size(), -1);
   for (int index = 0; index < length(loops[reference]); ++index) loops[reference][index] = index;
   const AxisClasses classes = exact_classes(graph);
@@ -197,11 +197,12 @@ IdVector<TensorId, std::vector<int>> corresponding_loops(const Graph& graph, Ten
   return loops;
 }
 
-void parallelize_like(Scheduling to, TensorId reference, int position, const std::vector<TensorId>& selected,
-                      const std::vector<ParallelType>& types) {
+LoopCorrespondence parallelize_like(Scheduling to, TensorId reference, int position,
+                                    const std::vector<TensorId>& selected,
+                                    const std::vector<ParallelType>& types) {
   const Graph& graph = to.graph();
   position = loop_position(graph, reference, position);
-  const auto loops = corresponding_loops(graph, reference);
+  LoopCorrespondence loops = corresponding_loops(graph, reference);
   const IdVector<TensorId, bool> is_selected = selection_flags(graph, selected);
   std::vector<TensorId> changed = {reference};
   for (const TensorId tensor : graph.tensors.ids()) {
@@ -227,6 +228,7 @@ void parallelize_like(Scheduling to, TensorId reference, int position, const std
             fmt::format("the bindings of {} are copied to the matching loops of {}",
                         loop_text(graph, reference), counted(length(changed) - 1, "tensor")),
             changed, loop_axes(graph[reference]));
+  return loops;
 }
 
 }  // namespace fusestep

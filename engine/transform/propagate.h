@@ -15,13 +15,14 @@ namespace fusestep {
 void transform_like(Scheduling to, TensorId reference, const std::vector<TensorId>& selected = {},
                     std::string_view why = {});
 
-/// Copies the bindings of the reference's first `position` loops, if they are among `types` (or that is
-/// empty).
-void parallelize_like(Scheduling to, TensorId reference, int position = -1,
-                      const std::vector<TensorId>& selected = {},
-                      const std::vector<ParallelType>& types = {});
-
 /// For each loop of each tensor, the index of the reference's loop that it corresponds to, or -1.
-IdVector<TensorId, std::vector<int>> corresponding_loops(const Graph& graph, TensorId reference);
+using LoopCorrespondence = IdVector<TensorId, std::vector<int>>;
+LoopCorrespondence corresponding_loops(const Graph& graph, TensorId reference);
+
+/// Copies the bindings of the reference's first `position` loops, if they are among `types` (or that is
+/// empty). Returns the correspondence that it went by.
+LoopCorrespondence parallelize_like(Scheduling to, TensorId reference, int position = -1,
+                                    const std::vector<TensorId>& selected = {},
+                                    const std::vector<ParallelType>& types = {});
 
 }  // namespace fusestep

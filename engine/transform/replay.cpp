@@ -82,8 +82,10 @@ class Replayer {
     return request_.direction == Direction::ProducerAsConsumer ? "replay on producer" : "replay on consumer";
   }
 
-  [[nodiscard]] Step event_step(std::string&& action, std::string&& reason, ReplayEvent&& event) const {
-    Step step = to_.step(std::move(action), std::move(reason), {request_.target, request_.model}, event.axes);
+  [[nodiscard]] Step event_step(std::string&& action, std::string&& reason, ReplayEvent&& event,
+                                std::vector<AxisId> axes = {}) const {
+    Step step =
+        to_.step(std::move(action), std::move(reason), {request_.target, request_.model}, std::move(axes));
     step.stage = Stage::Replay;
     if (event.kind == Event::Skip) step.outcome = Outcome::Skipped;
     event.model = request_.model;
@@ -93,8 +95,9 @@ class Replayer {
     return step;
   }
 
-  void record(std::string&& action, std::string&& reason, ReplayEvent&& event) const {
-    to_.trace.add(event_step(std::move(action), std::move(reason), std::move(event)));
+  void record(std::string&& action, std::string&& reason, ReplayEvent&& event,
+              std::vector<AxisId> axes = {}) const {
+    to_.trace.add(event_step(std::move(action), std::move(reason), std::move(event), std::move(axes)));
   }
 
   [[nodiscard]] std::string name(AxisId axis) const { return axis_name(graph_, axis); }
@@ -108,7 +111,7 @@ class Replayer {
     record("mark",
            fmt::format("{}'s loops {} are the ones to match, so they are marked", model_.name,
                        axis_names(graph_, marked_)),
-           {.kind = Event::Mark, .axes = marked_});
+           {.kind = Event::Mark}, marked_);
     for (const TransformId transform : std::views::reverse(history_)) {
       const std::vector<AxisId>& outputs = graph_[transform].outputs;
       const auto marked = std::ranges::find_first_of(outputs, marked_);
@@ -119,7 +122,7 @@ class Replayer {
       record("influence",
              fmt::format("{} made the marked axis {}, so the mark climbs to {}", text(transform),
                          name(*marked), axis_names(graph_, inputs)),
-             {.kind = Event::Influence, .transform = transform, .axes = inputs});
+             {.kind = Event::Influence, .transform = transform}, inputs);
     }
   }
 
@@ -271,11 +274,7 @@ class Replayer {
         reason += fmt::format("; {} stands in for an axis that {} lacks", name(input), target_.name);
     }
     record(kind == Event::Reuse ? "reuse" : "apply", std::move(reason),
-           {.kind = kind,
-            .transform = id,
-            .counterpart = counterpart,
-            .axes = outputs,
-            .pairs = std::move(pairs)});
+           {.kind = kind, .transform = id, .counterpart = counterpart, .pairs = std::move(pairs)}, outputs);
   }
 
   /// Puts `added` where the first of `removed` was in the target's loops.
@@ -305,7 +304,7 @@ class Replayer {
     record("drop",
            fmt::format("{}'s own {} is undone, because {} is needed in another form", target_.name, text(use),
                        name(axis)),
-           {.kind = Event::Drop, .counterpart = use, .axes = {axis}});
+           {.kind = Event::Drop, .counterpart = use}, {axis});
   }
 
   /// The target's axis for the model's loop `axis`, if it is to be the target's loop `index`.
@@ -354,7 +353,7 @@ class Replayer {
     record("order",
            fmt::format("the matched axes {} go first, and the rest keep their order: {} loops as {}",
                        axis_names(graph_, front_), target_.name, axis_names(graph_, loop_axes(target_))),
-           {.kind = Event::Order, .axes = front_, .pairs = std::move(pairs)});
+           {.kind = Event::Order, .pairs = std::move(pairs)}, front_);
     return length(front_);
   }
 

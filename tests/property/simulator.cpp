@@ -88,7 +88,7 @@ class Simulator {
 
   [[nodiscard]] std::int64_t value(const Index& index, const Thread& thread) const {
     std::int64_t sum = 0;
-    for (const Term& term : index.terms) {
+    for (const Term& term : index.terms()) {
       std::int64_t product = term.coefficient;
       for (const AtomId atom : term.atoms) product *= value(atom, thread);
       sum += product;

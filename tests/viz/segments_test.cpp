@@ -98,7 +98,7 @@ TEST_F(SegmentsView, ASegmentIsNamedOnlyOnceItIsFinal) {
 
 TEST_F(SegmentsView, ARefusalLightsThePairAndPointsAtTheAxesInConflict) {
   const int step = segmentation.cuts.at(0).step;
-  const GroupEvent& event = step_at(compilation, step)->grouping.value();
+  const GroupEvent& event = *step_at(compilation, step)->grouping;
   const Picture picture = paint({step});
   EXPECT_THAT(lit_in(picture, palette.step), UnorderedElementsAre(segmentation.graph[event.first].name,
                                                                   segmentation.graph[event.second].name));

@@ -122,7 +122,7 @@ int loop_divisions_of(const Kernel& kernel) {
   const Atoms& atoms = kernel.atoms;
   std::set<AtomId> used;
   const std::function<void(const Index&)> use = [&](const Index& index) {
-    for (const Term& term : index.terms) {
+    for (const Term& term : index.terms()) {
       for (const AtomId id : term.atoms) {
         if (!used.insert(id).second || atoms[id].kind < Atom::Kind::Div) continue;
         use(atoms[id].left);

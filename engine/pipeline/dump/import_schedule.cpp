@@ -123,7 +123,7 @@ class DumpCompiler {
          .action = "keep whole",
          .reason = "the dump is shown as nvFuser printed it: these axes and transforms are nvFuser's",
          .position = fusion_.position,
-         .grouping = GroupEvent{.kind = GroupEvent::Kind::Whole}});
+         .grouping = boxed(GroupEvent{.kind = GroupEvent::Kind::Whole})});
   }
 
   /// As `extract` would give the segment, but with all of its axes, and loops that start at the root.

@@ -69,8 +69,8 @@ void add_dumped_cuts(Segmentation& result, int to, const std::map<TensorId, int>
          .reason = cut.reason,
          .subjects = {subject(graph, cut.tensors[0])},
          .outcome = Outcome::Refused,
-         .grouping = GroupEvent{
-             .first = cut.tensors[0], .second = result.segments[to].members[0], .verdicts = cut.verdicts}});
+         .grouping = boxed(GroupEvent{
+             .first = cut.tensors[0], .second = result.segments[to].members[0], .verdicts = cut.verdicts})});
     result.cuts.push_back(std::move(cut));
   }
 }
@@ -122,8 +122,8 @@ Compilation with_groups_as_dumped(Compilation compilation, const DumpFusion& fus
                .reason = fmt::format("{} has {}, for its {} scheduler", group_text(*segment.nvfuser),
                                      counted(length(segment.members), "op"), segment.scheduler),
                .subjects = {subject(result.graph, segment.members.back())},
-               .grouping = GroupEvent{
-                   .kind = GroupEvent::Kind::Final, .first = segment.members.back(), .segment = index}});
+               .grouping = boxed(GroupEvent{
+                   .kind = GroupEvent::Kind::Final, .first = segment.members.back(), .segment = index})});
   }
   if (const std::optional<Error>& error = compilation.error) {
     trace.add({.stage = Stage::Schedule,

@@ -58,7 +58,7 @@ TEST_F(Indices, ALaneLeavesADivisionByAMultipleOfTheWidthUnderAGuard) {
   const Index lane = loop(4);
   const auto depends_on_lane = [&](const Index& divisor) {
     return algebra.atoms().depends_on(algebra.divide(vector * 4 + lane, divisor).first,
-                                      lane.terms[0].atoms[0]);
+                                      lane.terms()[0].atoms[0]);
   };
   EXPECT_TRUE(depends_on_lane(size(1)));
   EXPECT_TRUE(sizes.guards().empty());
