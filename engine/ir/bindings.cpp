@@ -44,8 +44,18 @@ bool GuardedSizes::test(const Scalar& condition, const Scalar& opposite, std::st
   if (is_new) {
     entry->second = shown(condition) != 0;
     guards_.push_back({entry->second ? condition : opposite, std::string(purpose)});
+    questions_.push_back(condition);
   }
   return entry->second;
+}
+
+void GuardedSizes::append(const GuardedSizes& later) {
+  for (size_t each = 0; each < later.guards_.size(); ++each) {
+    const Scalar& question = later.questions_[each];
+    if (!known_.try_emplace(question, later.known_.at(question)).second) continue;
+    guards_.push_back(later.guards_[each]);
+    questions_.push_back(question);
+  }
 }
 
 bool GuardedSizes::equal(const Scalar& left, const Scalar& right, std::string_view purpose) {

@@ -65,6 +65,9 @@ class GuardedSizes {
   /// Leaves no guard, so it is for the numbers in reasons and messages only.
   [[nodiscard]] std::int64_t shown(const Scalar& scalar) const { return bindings_->integer(scalar); }
 
+  /// Adds the guards of `later`, as if its questions had been asked here.
+  void append(const GuardedSizes& later);
+
   [[nodiscard]] const Bindings& bindings() const { return *bindings_; }
   [[nodiscard]] const std::vector<Guard>& guards() const { return guards_; }
 
@@ -73,6 +76,7 @@ class GuardedSizes {
 
   const Bindings* bindings_;
   std::vector<Guard> guards_;
+  std::vector<Scalar> questions_;  // One for each guard.
   std::map<Scalar, bool> known_;
 };
 

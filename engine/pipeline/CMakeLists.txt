@@ -5,7 +5,7 @@ fusestep_library(pipeline
     compile.cpp device_memory.cpp document.cpp execute.cpp executions.cpp finding_report.cpp index_inputs.cpp
     inputs.cpp judge.cpp kernel_cache.cpp ptx_cache.cpp run.cpp run_json.cpp run_room.cpp
     segment_export.cpp segment_json.cpp segment_list.cpp shape_runner.cpp size_limits.cpp tensor_values.cpp
-    compile_kernels.cpp traffic.cpp variants.cpp
+    compile_kernels.cpp compile_segments.cpp traffic.cpp variants.cpp
     debug/breakpoints.cpp debug/debug_console.cpp debug/kernel_debugger.cpp debug/prepare_segment.cpp
     debug/replies.cpp debug/shared_types.cpp debug/state.cpp
     divergence/diagnose.cpp divergence/diagnosis_json.cpp divergence/diagnosis_text.cpp divergence/expect.cpp

@@ -10,10 +10,9 @@
 #include "engine/passes/concretize.h"
 #include "engine/passes/dynamic_to_static.h"
 #include "engine/passes/simplify.h"
+#include "engine/pipeline/compile_segments.h"
 #include "engine/pipeline/shape_runner.h"
-#include "engine/pipeline/size_limits.h"
 #include "engine/schedule/manual.h"
-#include "engine/schedule/scheduler.h"
 #include "engine/segment/extract.h"
 #include "engine/segment/rewrites.h"
 #include "engine/segment/segmenter.h"
@@ -94,8 +93,7 @@ class Compiler {
       concretize_graph();
       monitor_.report("segmenting", kDoneBeforeSegments);
       cut_into_segments();
-      result_.segments.reserve(result_.segmentation->segments.size());
-      for (int index = 0; index < length(result_.segmentation->segments); ++index) compile_segment(index);
+      compile_segments(result_, requests_, sizes_, stage_, kernels_monitor());
       monitor_.report("done", 1);
     } catch (const Cancelled&) {
       throw;
@@ -110,9 +108,10 @@ class Compiler {
     }
   }
 
-  void report_kernels(std::string_view activity, double segments_done) const {
-    const double share = segments_done / length(result_.segmentation->segments);
-    monitor_.report(activity, kDoneBeforeKernels + (1 - kDoneBeforeKernels) * share);
+  [[nodiscard]] Monitor kernels_monitor() const {
+    return {monitor_.stop, [this](std::string_view activity, double done) {
+              monitor_.report(activity, kDoneBeforeKernels + (1 - kDoneBeforeKernels) * done);
+            }};
   }
 
   void concretize_graph() {
@@ -145,11 +144,12 @@ class Compiler {
       result_.segmentation = keep_whole(concretization_.graph, trace_);
       read_parameters();
       if (overrides_ != Overrides{.target = overrides_.target, .parameters = overrides_.parameters} ||
-          !requested_[0].empty()) {
+          !requests_[0].parameters.empty()) {
         throw bad_input(
             "the script schedules the fusion itself, so no cut, scheduler or parameter can be chosen",
             script_.schedule.front().source, "remove the schedule, or keep only --target");
       }
+      requests_[0].manual_schedule = [this](Scheduling to) { schedule_by_script(to); };
       return;
     }
     Graph simplified = remove_trivial_axes(concretization_.graph, sizes_, trace_);
@@ -162,60 +162,19 @@ class Compiler {
 
   /// The width of indices is lowering's choice, and every other parameter a scheduler's.
   void read_parameters() {
+    requests_.resize(result_.segmentation->segments.size());
     for (const auto& [name, values] : overrides_.parameters) {
-      const int index = find_segment(*result_.segmentation, name);
+      SegmentRequest& request = requests_[find_segment(*result_.segmentation, name)];
       for (const auto& [parameter, value] : values) {
         if (parameter == kIndexBits && value != 32 && value != 64)
           throw bad_input(fmt::format("{} cannot be {}: it can be 32 or 64", kIndexBits, value));
-        (parameter == kIndexBits ? index_bits_[index] : requested_[index][parameter]) = value;
+        (parameter == kIndexBits ? request.index_bits : request.parameters[parameter]) = value;
       }
     }
   }
 
-  void compile_segment(int index) {
-    report_kernels("scheduling", index);
-    const Segment& segment = result_.segmentation->segments[index];
-    CompiledSegment& compiled = result_.segments.emplace_back(
-        CompiledSegment{Schedule(extract(result_.segmentation->graph, segment))});
-    trace_.enter_segment(index);
-    const Scheduling scheduling{compiled.schedule, trace_};
-
-    stage_ = Stage::Schedule;
-    if (!script_.schedule.empty()) {
-      schedule_by_script(scheduling, segment);
-      lower_segment(compiled, index);
-      return;
-    }
-    const ParameterValues& requested = requested_[index];
-    try {
-      compiled.parameters =
-          apply_scheduler(scheduling, *find_scheduler(segment.scheduler), sizes_, target_, requested);
-      if (segment.has_kernel()) lower_segment(compiled, index);
-    } catch (const Error& error) {
-      if (error.kind != ErrorKind::BadInput) throw;
-      if (!requested.empty() || index_bits_[index] == 32) {
-        throw bad_input(fmt::format("segment {} cannot take these parameters: {}", index, error.what()), {},
-                        error.hint);
-      }
-      throw blame_automatic_schedule(error, compiled.schedule.graph(), result_.bindings);
-    }
-  }
-
-  void lower_segment(CompiledSegment& compiled, int index) {
-    stage_ = Stage::Lower;
-    report_kernels("lowering", index + 0.5);
-    const Segment& segment = result_.segmentation->segments[index];
-    auto kernel = std::make_shared<const Kernel>(
-        lower(compiled.schedule, fmt::format("{}_{}", segment.scheduler, index), sizes_, trace_,
-              target_.shared_bytes_per_block, index_bits_[index] == 64));
-    if (index_bits_[index] == 32 && kernel->index_type != DataType::Int32)
-      throw bad_input(fmt::format("{} cannot be 32: some index needs 64 bits", kIndexBits));
-    compiled.launch = kernel->launch;
-    compiled.cuda = generate_cuda(*kernel);
-    compiled.kernel = std::move(kernel);
-  }
-
-  void schedule_by_script(Scheduling scheduling, const Segment& segment) {
+  void schedule_by_script(Scheduling scheduling) {
+    const Segment& segment = result_.segmentation->segments.front();
     IdVector<TensorId, TensorId> tensors;
     for (const TensorId concrete : concretization_.tensors) tensors.add(id_in_part(segment, concrete));
     std::vector<ScheduleCall> calls = script_.schedule;
@@ -231,8 +190,7 @@ class Compiler {
   const Overrides& overrides_;
   const Target& target_;
   GuardedSizes sizes_;
-  std::map<int, ParameterValues> requested_;  // By segment.
-  std::map<int, std::int64_t> index_bits_;    // By segment; 0 leaves it open.
+  std::vector<SegmentRequest> requests_;
   Concretization concretization_;
   Stage stage_ = Stage::Graph;
 };

@@ -51,4 +51,13 @@ int Trace::add(Step step) {
   return length(steps_) - 1;
 }
 
+void Trace::append(Trace later) {
+  const int first = length(steps_);
+  for (Step& step : later.steps_) {
+    if (step.parent >= 0) step.parent += first;
+    steps_.push_back(std::move(step));
+  }
+  segment_ = later.segment_;
+}
+
 }  // namespace fusestep

@@ -118,6 +118,9 @@ class Trace {
   int add(Step step);
   Scope open(Step step) { return {*this, add(std::move(step))}; }
 
+  /// Goes on with steps that were recorded apart, and in the segment that they ended in.
+  void append(Trace later);
+
   /// Steps are large, so moving them costs more than room that is never touched.
   void reserve(size_t steps) { steps_.reserve(steps); }
 
