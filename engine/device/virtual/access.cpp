@@ -36,6 +36,12 @@ struct Attempt {
   }
 };
 
+void report_misaligned(const Attempt& attempt, const Instruction& instruction, Warp& warp, int lane) {
+  attempt.location().attach_to(warp.machine->report("misaligned", instruction, warp, lane, [&] {
+    return fmt::format("{}, which is not aligned to {} bytes", attempt.describe(), attempt.access.bytes());
+  }));
+}
+
 /// Shows the checks the lanes of one region after those of another.
 void check_by_region(const Instruction& instruction, Warp& warp, LaneMask valid, AccessKind kind,
                      const Addresses& addresses, const Places& places) {
@@ -53,6 +59,17 @@ void check_by_region(const Instruction& instruction, Warp& warp, LaneMask valid,
 }
 
 }  // namespace
+
+void check_alignment(const Instruction& instruction, Warp& warp, LaneMask mask, AccessKind kind) {
+  Addresses addresses;
+  compute_addresses(instruction, warp, addresses);
+  for (const int lane : LanesOf{mask}) {
+    const Region* region =
+        find_region(warp.machine->program.variables, warp.machine->buffers, addresses[lane]);
+    if (region && addresses[lane] % instruction.access.bytes() != 0)
+      report_misaligned({instruction.access, kind, addresses[lane], region}, instruction, warp, lane);
+  }
+}
 
 [[gnu::noinline]] void make_pages(const Request& request) {
   Contents& contents = request.region.contents;
@@ -75,9 +92,7 @@ void check_by_region(const Instruction& instruction, Warp& warp, LaneMask valid,
                                         [&] { return attempt.why_out_of_bounds(); });
       if (region) attempt.location().attach_to(finding);
     } else if (addresses[lane] % bytes != 0) {
-      attempt.location().attach_to(machine.report("misaligned", instruction, warp, lane, [&] {
-        return fmt::format("{}, which is not aligned to {} bytes", attempt.describe(), bytes);
-      }));
+      report_misaligned(attempt, instruction, warp, lane);
     } else {
       region->contents.touch(attempt.offset(), bytes);
       const auto [start, lane_stride] = storage_of(*region, warp);

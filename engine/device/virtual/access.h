@@ -34,6 +34,9 @@ inline Storage storage_of(Region& region, Warp& warp) {
 LaneMask locate_each_lane(const Instruction& instruction, Warp& warp, LaneMask mask, AccessKind kind,
                           const Addresses& addresses, Places& places);
 
+/// For an access that is run in pieces, each of which needs less alignment than the whole.
+void check_alignment(const Instruction& instruction, Warp& warp, LaneMask mask, AccessKind kind);
+
 /// Makes what a request touches of a buffer that is filled on demand.
 void make_pages(const Request& request);
 

@@ -24,7 +24,8 @@ struct InstructionCases {
   std::vector<InstructionCase> cases;
 };
 
-/// The expected values follow from the definitions in the PTX specification.
+/// The expected values follow from the definitions in the PTX specification. Where it leaves a result open,
+/// as for a division by zero or an approximation, they are the virtual GPU's choice.
 const std::vector<InstructionCases>& instruction_cases();
 
 }  // namespace fusestep

@@ -1,3 +1,4 @@
+#include "engine/device/virtual/access.h"
 #include "engine/device/virtual/instructions/expansion.h"
 #include "engine/support/containers.h"
 
@@ -18,9 +19,38 @@ std::vector<Operand> take_whole_statement(Decoder& decoder) {
   return operands;
 }
 
+template <AccessKind Kind>
+void check_alignment_of(const Instruction& instruction, Warp& warp, LaneMask mask) {
+  check_alignment(instruction, warp, mask, Kind);
+}
+
+void emit_alignment_check(Decoder& decoder, int count) {
+  const bool has_result = decoder.is("ld") || decoder.is("atom");
+  const Row address = address_value(decoder, decoder.operand(has_result ? 1 : 0), decoder.take_space());
+  Instruction& check = decoder.emit(decoder.is("ld")   ? check_alignment_of<AccessKind::Load>
+                                    : decoder.is("st") ? check_alignment_of<AccessKind::Store>
+                                                       : check_alignment_of<AccessKind::Atomic>,
+                                    {});
+  check.rows[kAddressRow] = address;
+  check.access.element_bytes = static_cast<std::uint8_t>(decoder.type().bytes);
+  check.access.elements = static_cast<std::uint8_t>(count);
+}
+
+/// So that a piece's result cannot overwrite the source of a later one.
+Operand copies_of(Decoder& decoder, const Operand& values) {
+  std::vector<Row> copies;
+  for (const Operand& value : elements_of(values)) {
+    copies.push_back(decoder.scratch(decoder.type()));
+    decoder.move(copies.back(), decoder.source(value, decoder.type()));
+  }
+  return list_of(copies);
+}
+
 /// Runs an access of `count` values in pieces of `step` values each.
 void split_access(Decoder& decoder, const std::string& mnemonic, int count, int step) {
-  const std::vector<Operand> whole = take_whole_statement(decoder);
+  emit_alignment_check(decoder, count);
+  std::vector<Operand> whole = take_whole_statement(decoder);
+  if (decoder.is("atom")) whole.back() = copies_of(decoder, whole.back());
   for (int first = 0; first < count; first += step) {
     std::vector<Operand> piece = whole;
     for (Operand& operand : piece) {

@@ -63,7 +63,18 @@ float approximate_quotient(float a, float b) {
   return std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
 }
 
+double upper_word_of(double value) { return std::bit_cast<double>(std::bit_cast<U64>(value) >> 32 << 32); }
+
+/// `rcp.approx.ftz.f64` and its `rsqrt` read and write only the upper word.
+Operation gross_approximation(const Decoder& decoder) {
+  if (decoder.is("rcp"))
+    return {1, uniform<double, 1>([](double a) { return upper_word_of(1 / upper_word_of(a)); })};
+  return {1, uniform<double, 1>([](double a) { return upper_word_of(1 / std::sqrt(upper_word_of(a))); })};
+}
+
 Operation operation_of(Decoder& decoder, Type type) {
+  if ((decoder.is("rcp") || decoder.is("rsqrt")) && decoder.mnemonic().ends_with(".ftz.f64"))
+    return gross_approximation(decoder);
   if (decoder.is("add")) return {2, on_floats<2>(type, std::plus<>())};
   if (decoder.is("sub")) return {2, on_floats<2>(type, std::minus<>())};
   if (decoder.is("mul")) return {2, on_floats<2>(type, std::multiplies<>())};

@@ -129,7 +129,10 @@ void test_space(const Instruction& instruction, Warp& warp, LaneMask mask) {
   for (const int lane : LanesOf{mask}) {
     const Region* region =
         find_region(machine.program.variables, machine.buffers, warp.get(instruction.rows[1], lane));
-    warp.set(instruction.rows[0], lane, region && region->space == instruction.access.space);
+    // A kernel's parameters lie within the global window.
+    const Space asked = instruction.access.space;
+    warp.set(instruction.rows[0], lane,
+             region && (region->space == asked || (region->space == Space::Param && asked == Space::Global)));
   }
 }
 
