@@ -88,8 +88,8 @@ class BackwardWorkers {
         last_claimed_(length(requests)),
         results_(requests.size()),
         passes_stop_on_(compilation.trace.stop(), [this] { stop_.request_stop(); }) {
-    for (int thread = 0; thread < threads; ++thread)
-      threads_.push_back(std::async(std::launch::async, [this] { work(); }));
+    // If the system refuses a thread, its work is deferred, and the others leave nothing of it.
+    for (int thread = 0; thread < threads; ++thread) threads_.push_back(std::async([this] { work(); }));
   }
   ~BackwardWorkers() { stop_.request_stop(); }
   BackwardWorkers(const BackwardWorkers&) = delete;

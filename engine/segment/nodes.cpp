@@ -91,7 +91,9 @@ Segment Nodes::segment_of(const std::vector<TensorId>& nodes) const {
       (is_recomputed(*tensor) ? segment.members : segment.inputs).push_back(*tensor);
     }
   }
-  for (auto* tensors : {&segment.members, &segment.inputs, &segment.outputs}) std::ranges::sort(*tensors);
+  // They come in sorted runs, on which a merge sort is much the faster.
+  for (auto* tensors : {&segment.members, &segment.inputs, &segment.outputs})
+    std::ranges::stable_sort(*tensors);
   return segment;
 }
 

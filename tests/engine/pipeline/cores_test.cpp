@@ -1,5 +1,6 @@
 // A large fusion's segments are compiled on several cores, and nothing in the result may show it.
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <thread>
@@ -29,6 +30,9 @@ std::vector<std::string> all_about(const Compilation& compilation) {
   for (const Step& step : compilation.trace.steps()) {
     lines.push_back(fmt::format("{} {} {} {} {} {} {}", name_of(step.stage), step.reason, step.parent,
                                 step.depth, step.segment, step.version, step.position.line));
+    lines.push_back(fmt::format("{} {}", step.action, name_of(step.outcome)));
+    for (const Subject& each : step.subjects) lines.push_back(each.name);
+    for (const AxisId axis : step.axes) lines.push_back(std::to_string(axis.index));
   }
   for (const Guard& guard : compilation.guards) lines.push_back(to_string(guard.condition) + guard.purpose);
   for (const CompiledSegment& segment : compilation.segments) lines.push_back(segment.cuda.text);
@@ -76,6 +80,19 @@ TEST_F(SeveralCores, KeepAllUpToTheFirstSegmentThatFails) {
     EXPECT_EQ(compilation.trace.steps().back().segment, failing);
     EXPECT_EQ(all_about(compilation), all_about(on_one()));
   }
+}
+
+TEST_F(SeveralCores, AreDoneWithoutIfTheSystemRefusesThreads) {
+  pthread_attr_t usual;
+  pthread_attr_t too_large;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&too_large);
+  pthread_attr_setstacksize(&too_large, size_t{1} << 60);
+  pthread_setattr_default_np(&too_large);
+  EXPECT_THROW(std::jthread([] {}), std::system_error);
+  const Compilation compilation = on_all();
+  pthread_setattr_default_np(&usual);
+  EXPECT_EQ(all_about(compilation), all_about(on_one()));
 }
 
 TEST_F(SeveralCores, AllStopWhenAskedTo) {
