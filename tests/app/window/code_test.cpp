@@ -265,6 +265,21 @@ TEST_F(CodeTest, TheWindowOutlivesAnErrorOfTheGpu) {
   EXPECT_EQ(session().runner.last().value->findings.at(0).finding.kind, "out-of-bounds");
 }
 
+TEST_F(CodeTest, TheWindowOutlivesAMissingDriver) {
+  const ScopedVariable driver("FUSESTEP_CUDA_DRIVER", "/no/driver");
+  open_from_disk(scripts::chain(), Panel::Tensors);
+  session().runner.device = DeviceChoice::Gpu;
+  press(ImGuiKey_F5);
+  ASSERT_TRUE(session().runner.last().error);
+  EXPECT_THAT(session().runner.last().error->hint, HasSubstr("install NVIDIA's driver"));
+  EXPECT_TRUE(shows("Tensors/The fusion did not run"));
+
+  session().runner.device = DeviceChoice::Virtual;
+  press(ImGuiKey_F5);
+  ASSERT_TRUE(session().runner.last().value);
+  EXPECT_TRUE(session().runner.last().value->ok);
+}
+
 TEST_F(CodeTest, EveryLineOfEditedCudaThatDoesNotCompileIsMarked) {
   open_from_disk(scripts::chain(), Panel::Cuda);
   source().edit_kernel(0, "__global__ void f(int* a) { *a = first;\n*a = 1;\n*a = second; }\n");

@@ -1,5 +1,6 @@
 #include "tests/app/window/real_window.h"
 #include "tests/app/window/screen.h"
+#include "tests/engine/nvrtc/fresh_cache.h"
 
 namespace fusestep {
 namespace {
@@ -40,6 +41,13 @@ TEST_F(Program, TheTensorsViewWaitsForTheRunAndShowsItsVerdict) {
   const Image image = screenshot("replay.py --view tensors");
   EXPECT_GT(image.count_notice(colours.good), 20000);
   EXPECT_LT(image.count_notice(colours.bad), 100);
+}
+
+TEST_F(Program, WithoutNvrtcItStillOpensAndShowsWhyNothingRan) {
+  const ScopedVariable nvrtc("FUSESTEP_NVRTC", "/no/nvrtc");
+  const Image image = screenshot("replay.py --view tensors");
+  EXPECT_GT(image.count_notice(colours.bad), 20000);
+  EXPECT_LT(image.count_notice(colours.good), 100);
 }
 
 TEST_F(Program, ABrokenScriptStillOpensAndShowsItsError) {

@@ -61,6 +61,20 @@ INSTANTIATE_TEST_SUITE_P(Models, ModelTargets,
                            return fmt::format("{}_{}", std::get<0>(test.param), std::get<1>(test.param).name);
                          });
 
+class ModelsWithOddRows : public testing::TestWithParam<const char*> {};
+
+TEST_P(ModelsWithOddRows, MeetTheTargetsThatNeedNoAlignment) {
+  const BenchResult result =
+      bench(for_small_gpu(model_script(GetParam(), 128, 1027)), {.device = DeviceChoice::Virtual});
+  ASSERT_THAT(result.kernels, testing::Not(IsEmpty()));
+  EXPECT_LT(result.kernels[0].figures.value().row_alignment, kSectorBytes);
+  for (const KernelBench& kernel : result.kernels)
+    EXPECT_THAT(missed(kernel.figures.value()), IsEmpty()) << figures_text(kernel.figures.value());
+}
+
+INSTANTIATE_TEST_SUITE_P(Models, ModelsWithOddRows, testing::ValuesIn(kModelNames),
+                         [](const auto& test) { return test.param; });
+
 TEST(Figures, ListTheRereadsOfABroadcastOperandApart) {
   const KernelFigures figures = first_figures(for_small_gpu(model_script("bias_gelu", 64, 1024)));
   EXPECT_EQ(figures.needed_sectors, (2 * 64 + 1) * 1024 * 2 / 32);
