@@ -48,8 +48,8 @@ class UnfinishedScript : public Error {
 /// Interprets the Python subset that repro scripts use. Nothing is executed and no data is generated.
 ///
 /// Throws bad input for a malformed script, and unsupported, naming all of them, for unknown ops.
-/// Either is an UnfinishedScript if tensors were defined before it. `seed` is for the random ops that the
-/// script gives none. Throws `Cancelled` when `stop` is requested.
+/// Either is an UnfinishedScript if tensors were defined before it, unless their number is the error. `seed`
+/// is for the random ops that the script gives none. Throws `Cancelled` when `stop` is requested.
 Script read_script(std::string_view text, std::uint64_t seed = 0, const std::stop_token& stop = {});
 
 }  // namespace fusestep

@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
 
-add_executable(fusestep_benchmarks cache_benchmark.cpp debugger_benchmark.cpp pipeline_benchmark.cpp scaling_benchmark.cpp)
+add_executable(fusestep_benchmarks cache_benchmark.cpp debugger_benchmark.cpp pipeline_benchmark.cpp
+                                   refusal_benchmark.cpp scaling_benchmark.cpp)
 target_link_libraries(fusestep_benchmarks PRIVATE fusestep_pipeline benchmark::benchmark)
 target_compile_definitions(fusestep_benchmarks PRIVATE FUSESTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

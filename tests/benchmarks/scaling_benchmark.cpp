@@ -135,19 +135,20 @@ void compiler(benchmark::State& state, Generator generate) {
   state.counters["peak_MiB"] = peak_mebibytes();
 }
 
-constexpr auto kMs = benchmark::kMillisecond;
+/// By the clock on the wall, since segments compile on several cores.
+constexpr auto kInMs = [](auto* timed) { timed->Unit(benchmark::kMillisecond)->UseRealTime(); };
 
 // A block has 319 ops.
-BENCHMARK_CAPTURE(segmenter, stacked_blocks, stacked_blocks)->Arg(3)->Arg(30)->Unit(kMs);
-BENCHMARK_CAPTURE(segmenter, chain, chain)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(segmenter, chain_of_outputs, chain_of_outputs)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(segmenter, fan_out, fan_out)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(compiler, stacked_blocks, stacked_blocks)->Arg(3)->Arg(30)->Unit(kMs);
-BENCHMARK_CAPTURE(compiler, chain, chain)->Arg(100)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(compiler, flat_chain, flat_chain)->Arg(100)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(compiler, chain_of_outputs, chain_of_outputs)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(compiler, fan_out, fan_out)->Arg(1000)->Arg(10000)->Unit(kMs);
-BENCHMARK_CAPTURE(compiler, flat_fan_out, flat_fan_out)->Arg(1000)->Arg(10000)->Unit(kMs);
+BENCHMARK_CAPTURE(segmenter, stacked_blocks, stacked_blocks)->Arg(3)->Arg(30)->Apply(kInMs);
+BENCHMARK_CAPTURE(segmenter, chain, chain)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(segmenter, chain_of_outputs, chain_of_outputs)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(segmenter, fan_out, fan_out)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(compiler, stacked_blocks, stacked_blocks)->Arg(3)->Arg(30)->Apply(kInMs);
+BENCHMARK_CAPTURE(compiler, chain, chain)->Arg(100)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(compiler, flat_chain, flat_chain)->Arg(100)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(compiler, chain_of_outputs, chain_of_outputs)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(compiler, fan_out, fan_out)->Arg(1000)->Arg(10000)->Apply(kInMs);
+BENCHMARK_CAPTURE(compiler, flat_fan_out, flat_fan_out)->Arg(1000)->Arg(10000)->Apply(kInMs);
 
 }  // namespace
 }  // namespace fusestep
