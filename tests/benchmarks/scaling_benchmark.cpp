@@ -119,7 +119,8 @@ double peak_mebibytes() {
   return kibibytes / 1024;
 }
 
-/// The clock stops when the CUDA is there, so freeing the compilation is not timed.
+/// The clock stops when the CUDA is there, so freeing the compilation is not timed. Each run has to get its
+/// memory from the system anew, as a new process does.
 void compiler(benchmark::State& state, Generator generate) {
   const std::string text = generate(state.range());
   reset_peak_memory();
@@ -130,6 +131,7 @@ void compiler(benchmark::State& state, Generator generate) {
     state.counters["ops"] = compilation.script->graph.tensors.size();
     state.counters["steps"] = static_cast<double>(compilation.trace.steps().size());
     compilation = {};
+    malloc_trim(0);
     state.ResumeTiming();
   }
   state.counters["peak_MiB"] = peak_mebibytes();
