@@ -25,15 +25,17 @@ std::string endless_list() { return script_with("n = []\n    while True: n.appen
 std::string endless_ops() { return script_with("while True: x = fd.ops.neg(x)"); }
 std::string endless_composite_ops() { return script_with("while True: x = fd.ops.triu(x)"); }
 
+/// It has just few enough tokens to be parsed.
 std::string long_script() {
   std::string lines;
-  for (int each = 0; each < 200'000; ++each) lines += "x = fd.ops.neg(x)\n    ";
+  for (int each = 0; each < 130'000; ++each) lines += "x = fd.ops.neg(x)\n    ";
   return script_with(lines);
 }
 
+/// It is just short enough to be read.
 std::string long_dump() {
   std::string dump;
-  for (int each = 1; each < 200'000; ++each)
+  for (int each = 1; each < 1'150'000; ++each)
     dump += fmt::format("T{0}_l[iS{0}{{4}}] = -T{1}_l[iS{1}{{4}}];\n", each, each - 1);
   return dump;
 }

@@ -10,7 +10,6 @@
 namespace fusestep::vgpu {
 namespace {
 
-constexpr int kMostInstructions = 2'000'000;
 constexpr int kDeepestCall = 200;
 
 /// Decodes a kernel, and each function that it calls in place of the call. So diverged lanes need no stack,
@@ -70,7 +69,7 @@ class Loader {
 
   void add_statement(Body& body, const Statement& statement, int next_statement, int line) {
     try {
-      if (++statements_ > kMostInstructions)
+      if (++statements_ > kMostStatements)
         throw unsupported("the kernel is too long once its calls are inlined");
       const size_t first = program_.code.size();
       Decoder decoder(statement, body.frame, layout_, program_.code, line);

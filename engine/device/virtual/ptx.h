@@ -115,6 +115,9 @@ struct Module {
 /// Errors in PTX name this file, unless they can be traced to the CUDA.
 constexpr std::string_view kPtxFileName = "kernel.ptx";
 
+/// Of a module, and of a kernel once its calls are inlined.
+constexpr int kMostStatements = 1'000'000;
+
 /// Malformed text is bad input, at its PTX line.
 Module parse_ptx(std::string_view text);
 

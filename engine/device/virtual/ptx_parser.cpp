@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <filesystem>
@@ -286,6 +287,13 @@ class Parser {
 
 }  // namespace
 
-Module parse_ptx(std::string_view text) { return Parser(text).parse(); }
+Module parse_ptx(std::string_view text) {
+  if (std::ranges::count(text, ';') > kMostStatements) {
+    PtxLexer(text).fail(
+        fmt::format("the PTX has more than {} statements, which is the limit", kMostStatements),
+        ErrorKind::Unsupported);
+  }
+  return Parser(text).parse();
+}
 
 }  // namespace fusestep::vgpu

@@ -10,6 +10,8 @@
 namespace fusestep::python {
 namespace {
 
+/// Enough for as many ops as a graph may have, each with a line for a scalar.
+constexpr int kMostTokens = 1'500'000;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr auto kKeywords = std::to_array<std::string_view>(
     {"False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
@@ -270,7 +272,11 @@ std::vector<Token> tokenize(std::string_view text) {
   Scanner scanner(text);
   Layout layout;
   Token token = scanner.next();
-  for (; token.kind != TokenKind::End; token = scanner.next()) layout.add(token);
+  for (int count = 0; token.kind != TokenKind::End; token = scanner.next()) {
+    if (++count > kMostTokens)
+      throw bad_input(fmt::format("the script is past the limit of {} tokens", kMostTokens), token.position);
+    layout.add(token);
+  }
   return layout.finish(token.position);
 }
 

@@ -44,7 +44,8 @@ struct Token {
 /// The tokens that the parser reads: no comments, but the ends of logical lines and the changes of
 /// indentation. The first line sets the outermost indentation. Columns count bytes.
 ///
-/// Throws bad input for a stray character, an open string, brackets that do not pair and bad indentation.
+/// Throws bad input for a stray character, an open string, brackets that do not pair, bad indentation, and
+/// too many tokens.
 std::vector<Token> tokenize(std::string_view text);
 
 }  // namespace fusestep::python

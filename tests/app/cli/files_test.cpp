@@ -195,6 +195,7 @@ TEST_F(PeoplesFiles, PastALimitAFileIsRefused) {
   expect_refusal(with_op("for _ in range(10**6): x = fd.ops.neg(x)"), 2, "file.txt:5");
   expect_refusal(with_op("while True: x = fd.ops.triu(x)"), 2, "more than 50000 ops");
   expect_refusal(with_op("fd.define_tensor(shape=[1] * 33, dtype=DataType.Float)"), 2, "32");
+  expect_refusal(with_op("n = 1" + std::string(1'600'000, ',')), 2, "limit of 1500000 tokens");
   expect_refusal(with_op("n = [0] * 2**40"), 2, "file.txt:5");
   const std::string huge = std::regex_replace(clean, std::regex("5, 7"), "2**40, 2**40");
   expect_refusal(huge, 2, "file.txt:");
@@ -206,6 +207,20 @@ TEST_F(PeoplesFiles, PastItsLimitADumpIsRefused) {
   for (int each = 1; each < 50'010; ++each)
     dump += fmt::format("T{0}_l[iS{0}{{4}}] = -T{1}_l[iS{1}{{4}}];\n", each, each - 1);
   expect_refusal(dump, 2, "more than 50000 statements");
+}
+
+TEST_F(PeoplesFiles, PastItsLimitPtxIsRefused) {
+  const std::string header = ".version 8.0\n.target sm_90\n.address_size 64\n";
+  std::string body;
+  for (int each = 0; each <= 1'000'000; ++each) body += "ret;";
+  folder.write("long.ptx", header + ".visible .entry k() {" + body + "}");
+  expect_error("launch long.ptx --grid 1 --block 1", 3, "long.ptx:1:1: error: the PTX has more than 1000000");
+
+  std::string doubling = header + ".func f0() { ret; }\n";
+  for (int each = 1; each < 30; ++each)
+    doubling += fmt::format(".func f{0}() {{ call f{1}; call f{1}; ret; }}\n", each, each - 1);
+  folder.write("doubling.ptx", doubling + ".visible .entry k() { call f29; ret; }");
+  expect_error("launch doubling.ptx --grid 1 --block 1", 3, "too long once its calls are inlined");
 }
 
 TEST_F(PeoplesFiles, ALongNpyHeaderIsRefusedBeforeTheDataIsRead) {
