@@ -164,7 +164,7 @@ class Compiler {
   void read_parameters() {
     requests_.resize(result_.segmentation->segments.size());
     for (const auto& [name, values] : overrides_.parameters) {
-      SegmentRequest& request = requests_[find_segment(*result_.segmentation, name)];
+      SegmentOverrides& request = requests_[find_segment(*result_.segmentation, name)];
       for (const auto& [parameter, value] : values) {
         if (parameter == kIndexBits && value != 32 && value != 64)
           throw bad_input(fmt::format("{} cannot be {}: it can be 32 or 64", kIndexBits, value));
@@ -190,7 +190,7 @@ class Compiler {
   const Overrides& overrides_;
   const Target& target_;
   GuardedSizes sizes_;
-  std::vector<SegmentRequest> requests_;
+  std::vector<SegmentOverrides> requests_;
   Concretization concretization_;
   Stage stage_ = Stage::Graph;
 };

@@ -24,7 +24,7 @@ constexpr int kMostCompilingThreads = 8;
 struct SegmentCompiler {
   const Compilation& compilation;
   int index;
-  const SegmentRequest& request;
+  const SegmentOverrides& request;
   GuardedSizes& sizes;
   Trace& trace;
   Stage& stage;
@@ -81,7 +81,7 @@ struct CompiledApart {
 /// The first is always the caller's.
 class BackwardWorkers {
  public:
-  BackwardWorkers(const Compilation& compilation, const std::vector<SegmentRequest>& requests, int threads)
+  BackwardWorkers(const Compilation& compilation, const std::vector<SegmentOverrides>& requests, int threads)
       : compilation_(compilation),
         requests_(requests),
         unclaimed_(length(requests) - 1),
@@ -123,7 +123,7 @@ class BackwardWorkers {
   }
 
   const Compilation& compilation_;
-  const std::vector<SegmentRequest>& requests_;
+  const std::vector<SegmentOverrides>& requests_;
   std::atomic<int> unclaimed_;
   std::atomic<int> last_claimed_;
   std::atomic<int> finished_ = 0;
@@ -135,7 +135,7 @@ class BackwardWorkers {
 
 }  // namespace
 
-void compile_segments(Compilation& compilation, const std::vector<SegmentRequest>& requests,
+void compile_segments(Compilation& compilation, const std::vector<SegmentOverrides>& requests,
                       GuardedSizes& sizes, Stage& stage, const Monitor& monitor) {
   const int count = length(requests);
   const bool is_large = compilation.segmentation->graph.tensors.size() >= kFewestOpsForThreads;

@@ -8,7 +8,7 @@
 namespace fusestep {
 
 /// What was asked for of one segment.
-struct SegmentRequest {
+struct SegmentOverrides {
   ParameterValues parameters;
   std::int64_t index_bits = 0;  ///< 0 leaves it open.
 
@@ -21,7 +21,7 @@ struct SegmentRequest {
 /// Segments do not depend on each other, so those of a large fusion are compiled on several cores. The result
 /// is the same as on one: if a segment fails, this throws with that one appended last, and `stage` where it
 /// failed.
-void compile_segments(Compilation& compilation, const std::vector<SegmentRequest>& requests,
+void compile_segments(Compilation& compilation, const std::vector<SegmentOverrides>& requests,
                       GuardedSizes& sizes, Stage& stage, const Monitor& monitor);
 
 }  // namespace fusestep
