@@ -49,10 +49,8 @@ JsonText save_cuts(const Graph& script, const RunResult& result, const std::file
 /// A folder of the user's may hold files under the names that a saved run uses. They may stay only if the new
 /// run has the same.
 void require_no_foreign_files(const std::filesystem::path& folder, const std::filesystem::path& staged) {
+  if (holds_saved_run(folder)) return;
   std::error_code ignored;
-  if (std::filesystem::is_regular_file(folder / "run.json", ignored) &&
-      read_text(folder / "run.json").find("\"format\"") != std::string::npos)
-    return;
   for (const std::filesystem::path& path : saved_files(folder)) {
     if (!std::filesystem::is_regular_file(path, ignored)) continue;
     const std::filesystem::path ours = staged / path.filename();

@@ -172,6 +172,18 @@ void replay_writes(const Compilation& compilation, const std::vector<HostTensor>
 
 }  // namespace
 
+bool holds_saved_run(const std::string& directory) {
+  const fs::path path = fs::path(directory) / "run.json";
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
+  try {
+    const StrictJson manifest = parse_manifest(path);
+    return std::ranges::all_of(std::array{"format", "verdict", "device", "outputs", "segments"},
+                               [&](const char* key) { return manifest.contains(key); });
+  } catch (const StrictJson::exception&) {
+    return false;
+  }
+}
+
 Document read_saved_run(const std::string& directory) {
   const fs::path folder(directory);
   finish_interrupted_save(folder);

@@ -17,6 +17,9 @@ namespace fusestep {
 void save_run(const Document& document, const RunResult& result, const std::string& directory,
               const std::stop_token& stop = {});
 
+/// Whether the folder has a `run.json` that fusestep wrote, in any format.
+bool holds_saved_run(const std::string& directory);
+
 /// For `open_file`: the script, inputs, kernels and `compilation.options` of the saved run in `directory`,
 /// not yet compiled.
 Document read_saved_run(const std::string& directory);

@@ -35,6 +35,11 @@ TEST_F(OutputPaths, SavingSparesTheUsersOwnFiles) {
     expect_error("run two.py --save .", 2, "no part of a saved run");
     EXPECT_EQ(read_file(folder / name), "mine");
   }
+  for (const char* manifest : {R"({"format": "csv"})", R"({"format": 1})", R"(["format"])"}) {
+    folder.write("run.json", manifest);
+    expect_error("run two.py --save .", 2, "no part of a saved run");
+    EXPECT_EQ(read_file(folder / "script.py"), "mine");
+  }
 }
 
 }  // namespace
