@@ -5,9 +5,9 @@
 
 namespace fusestep {
 
-Number Bindings::number(const Scalar& scalar) const {
+Number Bindings::number(const Scalar& scalar, Overflow overflow) const {
   if (scalar.is_constant()) return scalar.value();
-  return evaluate(scalar, [this](const Symbol& symbol) -> Number {
+  return evaluate(scalar, overflow, [this](const Symbol& symbol) -> Number {
     using enum Symbol::Kind;
     if (symbol.kind == TensorSize || symbol.kind == TensorElement) {
       const auto& settled = symbol.kind == TensorSize ? tensor_sizes : tensor_elements;

@@ -33,8 +33,11 @@ struct Bindings {
   /// The same for `Symbol::Kind::TensorElement`.
   std::map<std::pair<int, int>, std::int64_t> tensor_elements;
 
-  [[nodiscard]] Number number(const Scalar& scalar) const;
-  [[nodiscard]] std::int64_t integer(const Scalar& scalar) const { return as_integer(number(scalar)); }
+  [[nodiscard]] Number number(const Scalar& scalar, Overflow overflow = Overflow::Wraps) const;
+  /// For a size, a position or a condition on them.
+  [[nodiscard]] std::int64_t integer(const Scalar& scalar) const {
+    return as_integer(number(scalar, Overflow::Refused));
+  }
   [[nodiscard]] std::vector<std::int64_t> integers(const std::vector<Scalar>& scalars) const;
 };
 

@@ -37,13 +37,28 @@ Scalar call_on_sizes(const Elementwise& function, const Scalar& left, const Scal
   return Scalar::call(function, {left, right}, DataType::Int, DataType::Int);
 }
 
-/// A user's Int arithmetic wraps, but a size that wrapped would be a silent misread.
-void refuse_overflow(const Elementwise& function, std::int64_t left, std::int64_t right) {
-  std::int64_t result = 0;
-  if ((function.name == "mul" && __builtin_mul_overflow(left, right, &result)) ||
-      (function.name == "add" && __builtin_add_overflow(left, right, &result))) {
-    throw bad_input(fmt::format("a size overflows 64 bits: {}({}, {})", function.name, left, right));
+/// `right` is 0 for a function of one operand.
+bool overflows(std::string_view function, std::int64_t left, std::int64_t right) {
+  std::int64_t result = 1;
+  if (function == "mul") return __builtin_mul_overflow(left, right, &result);
+  if (function == "add") return __builtin_add_overflow(left, right, &result);
+  if (function == "sub") return __builtin_sub_overflow(left, right, &result);
+  if (function == "bitwise_left_shift")
+    return left != 0 && right > 0 && (right >= 64 || (left << right) >> right != left);
+  if (function == "pow") {
+    for (std::int64_t factors = 0; factors < std::min<std::int64_t>(right, 64); ++factors) {
+      if (__builtin_mul_overflow(result, left, &result)) return true;
+    }
+    return false;
   }
+  return left == std::numeric_limits<std::int64_t>::min() &&
+         (function == "neg" || function == "abs" ||
+          (right == -1 && (function == "div" || function == "ceilDiv")));
+}
+
+void refuse_overflow(const Elementwise& function, std::int64_t left, std::int64_t right) {
+  if (overflows(function.name, left, right))
+    throw bad_input(fmt::format("a size overflows 64 bits: {}({}, {})", function.name, left, right));
 }
 
 }  // namespace
@@ -70,7 +85,11 @@ Scalar Scalar::call(const Elementwise& function, std::vector<Scalar> operands, D
     std::vector<Number> constants;
     constants.reserve(node.operands.size());
     for (const Scalar& operand : node.operands) constants.push_back(operand.value());
-    return constant(apply(function, constants, operand_type, result_type), result_type);
+    // What overflows stays an expression, since it is not yet known whether it is a size.
+    if (operand_type != DataType::Int || constants.size() > 2 ||
+        !overflows(function.name, as_integer(constants.front()),
+                   constants.size() == 2 ? as_integer(constants[1]) : 0))
+      return constant(apply(function, constants, operand_type, result_type), result_type);
   }
   for (const Scalar& operand : node.operands) node.tree_size += operand.node_ ? operand.node_->tree_size : 1;
   if (node.tree_size > kLargestTree) {
@@ -133,6 +152,8 @@ Scalar operator+(const Scalar& left, const Scalar& right) {
 Scalar operator-(const Scalar& left, const Scalar& right) {
   static const Elementwise& sub = elementwise("sub");
   if (left == right) return 0;
+  if (left.is_constant() && right.is_constant())
+    refuse_overflow(sub, left.integer().value_or(0), right.integer().value_or(0));
   return is_int(right, 0) ? left : call_on_sizes(sub, left, right);
 }
 
@@ -186,15 +207,15 @@ Scalar cast(const Scalar& scalar, DataType type) {
   return scalar.type() == type ? scalar : Scalar::call(elementwise("cast"), {scalar}, scalar.type(), type);
 }
 
-Number evaluate(const Scalar& scalar, const std::function<Number(const Symbol&)>& value_of) {
+Number evaluate(const Scalar& scalar, Overflow overflow,
+                const std::function<Number(const Symbol&)>& value_of) {
   if (scalar.is_constant()) return scalar.value();
   if (const Symbol* symbol = scalar.as_symbol()) return convert(value_of(*symbol), scalar.type());
   std::array<Number, 3> values;
   size_t count = 0;
-  for (const Scalar& operand : scalar.operands()) values.at(count++) = evaluate(operand, value_of);
-  if (scalar.operand_type() == DataType::Int && count == 2) {
-    refuse_overflow(*scalar.function(), as_integer(values[0]), as_integer(values[1]));
-  }
+  for (const Scalar& operand : scalar.operands()) values.at(count++) = evaluate(operand, overflow, value_of);
+  if (overflow == Overflow::Refused && scalar.operand_type() == DataType::Int && count <= 2)
+    refuse_overflow(*scalar.function(), as_integer(values[0]), count == 2 ? as_integer(values[1]) : 0);
   return apply(*scalar.function(), std::span(values).first(count), scalar.operand_type(), scalar.type());
 }
 

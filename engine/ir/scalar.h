@@ -86,7 +86,11 @@ Scalar compare(const Scalar& left, std::string_view relation, const Scalar& righ
 Scalar select(const Scalar& condition, const Scalar& if_true, const Scalar& if_false);
 Scalar cast(const Scalar& scalar, DataType type);
 
-Number evaluate(const Scalar& scalar, const std::function<Number(const Symbol&)>& value_of);
+/// A value's Int arithmetic wraps, as in a kernel. A size that wrapped would be a silent misread.
+enum class Overflow : std::uint8_t { Wraps, Refused };
+
+Number evaluate(const Scalar& scalar, Overflow overflow,
+                const std::function<Number(const Symbol&)>& value_of);
 
 /// Replaces each symbol, which is handed over as a Scalar, and folds what becomes constant.
 Scalar substitute(const Scalar& scalar, const std::function<Scalar(const Scalar&)>& replacement);

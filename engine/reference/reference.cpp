@@ -69,7 +69,7 @@ class Evaluator {
   [[nodiscard]] Array array_of(const Operand& operand) const {
     if (const auto* tensor = std::get_if<TensorId>(&operand)) return arrays_.at(*tensor);
     const auto& scalar = std::get<Scalar>(operand);
-    return constant(number_of(scalar), scalar.type());
+    return constant(number_of(scalar, Overflow::Wraps), scalar.type());
   }
 
  private:
@@ -77,7 +77,7 @@ class Evaluator {
     std::vector<Array> operands;
     for (const Operand& operand : op.operands) operands.push_back(array_of(operand));
     Shape sizes;
-    for (const Scalar& size : op.sizes) sizes.push_back(as_integer(number_of(size)));
+    for (const Scalar& size : op.sizes) sizes.push_back(as_integer(number_of(size, Overflow::Refused)));
 
     switch (op.kind) {
       case OpKind::Input: return from_host(inputs_->at(op.argument));
@@ -137,8 +137,8 @@ class Evaluator {
     return entries.empty() ? stretch(constant(std::int64_t{0}, type), {0}) : cat(entries, 0, type);
   }
 
-  [[nodiscard]] Number number_of(const Scalar& scalar) const {
-    return evaluate(scalar, [this](const Symbol& symbol) { return value_of(symbol); });
+  [[nodiscard]] Number number_of(const Scalar& scalar, Overflow overflow) const {
+    return evaluate(scalar, overflow, [this](const Symbol& symbol) { return value_of(symbol); });
   }
 
   [[nodiscard]] Number value_of(const Symbol& symbol) const {

@@ -170,7 +170,7 @@ class OpenSizes {
   [[nodiscard]] double elements(const std::vector<Scalar>& shape) const {
     double count = 1;
     for (const Scalar& size : shape) {
-      count *= as_double(evaluate(size, [this](const Symbol& symbol) -> Number {
+      count *= as_double(evaluate(size, Overflow::Refused, [this](const Symbol& symbol) -> Number {
         return places_.contains(Scalar::symbol(symbol)) ? of(Scalar::symbol(symbol)) : 0;
       }));
     }
