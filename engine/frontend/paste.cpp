@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <vector>
 
 #include "engine/frontend/fusion_marks.h"
@@ -17,6 +18,7 @@ struct Line {
   size_t margin = 0;      ///< The width of the prefix and the indentation.
   std::string_view rest;  ///< What follows them.
   bool has_prefix = false;
+  bool in_docstring = false;
 };
 
 /// The length of a leading `E`, `>` or `[rank0]:`.
@@ -55,7 +57,20 @@ bool is_fence(const Line& line) { return line.rest.starts_with("```") || line.re
 bool is_log(const Line& line) {
   return is_fence(line) ||
          starts_with_any(line.rest, {"Traceback (", "Exception raised from", "frame #", "File \"",
-                                     "RuntimeError:", "During handling", "====", "----", "____"});
+                                     "RuntimeError:", "During handling"}) ||
+         (!line.in_docstring && starts_with_any(line.rest, {"====", "----", "____"}));
+}
+
+/// There, a rule only underlines a heading.
+void mark_docstrings(std::vector<Line>& lines) {
+  bool inside = false;
+  for (Line& line : lines) {
+    line.in_docstring = inside;
+    if (is_log(line)) inside = false;
+    for (size_t at = line.rest.find(R"(""")"); at != std::string_view::npos;
+         at = line.rest.find(R"(""")", at + 3))
+      inside = !inside;
+  }
 }
 
 bool opens_script(const Line& line) {
@@ -64,6 +79,10 @@ bool opens_script(const Line& line) {
 }
 
 bool defines_fusion(const Line& line) { return has_fusion_call(line.rest); }
+
+bool defines_tensor(const Line& line) {
+  return defines_fusion(line) && line.rest.find(".add_output(") == std::string_view::npos;
+}
 
 using LineIterator = std::vector<Line>::iterator;
 
@@ -154,20 +173,48 @@ bool executes(const Line& line) {
          line.rest.find("validate(") != std::string_view::npos;
 }
 
-/// A report may give the inputs in the next fenced block. Empties the lines between the two, and returns the
-/// end of that block; or `fence`, which closes the first, if there is no such block.
-LineIterator join_block_of_inputs(LineIterator fence, LineIterator end) {
+bool sets_inputs(const Line& line) { return line.rest.starts_with("inputs ="); }
+
+using Lines = std::ranges::subrange<LineIterator>;
+
+/// The code of each fenced block, up to any log in it. `from` is outside a block.
+std::vector<Lines> fenced_code(LineIterator from, LineIterator end) {
+  std::vector<Lines> blocks;
+  for (auto opening = std::find_if(from, end, is_fence); opening != end;) {
+    const auto closing = std::find_if(opening + 1, end, is_fence);
+    const Lines block(opening + 1, std::find_if(opening + 1, closing, is_log));
+    if (!block.empty() && !contains(prose_lines(block.begin(), block.end(), opening->margin), true))
+      blocks.push_back(block);
+    opening = closing == end ? end : std::find_if(closing + 1, end, is_fence);
+  }
+  return blocks;
+}
+
+/// A report may go on in later blocks, up to one that gives the inputs. Empties the lines between them, and
+/// returns the end of that block; or `fence`, which closes the first, if there is no such block.
+LineIterator join_later_blocks(LineIterator fence, LineIterator end) {
   if (fence == end || !is_fence(*fence)) return fence;
-  const auto opening = std::find_if(fence + 1, end, is_fence);
-  if (opening == end) return fence;
-  const auto closing = std::find_if(opening + 1, end, is_log);
-  const auto gives_inputs = [](const Line& line) {
-    return executes(line) || line.rest.starts_with("inputs =");
-  };
-  if (std::none_of(opening, closing, gives_inputs) || std::any_of(opening, closing, defines_fusion))
-    return fence;
-  std::fill(fence, opening + 1, Line{});
-  return closing;
+  std::vector<Lines> blocks = fenced_code(fence + 1, end);
+  const auto has = [](auto test) { return [test](Lines block) { return std::ranges::any_of(block, test); }; };
+  blocks.erase(std::ranges::find_if(blocks, has(defines_fusion)), blocks.end());
+  auto last = std::ranges::find_if(blocks, has(executes));
+  if (last == blocks.end()) last = std::ranges::find_if(blocks, has(sets_inputs));
+  if (last == blocks.end()) return fence;
+  for (const Lines block : std::ranges::subrange(blocks.begin(), last + 1)) {
+    std::fill(fence, block.begin(), Line{});
+    fence = block.end();
+  }
+  return fence;
+}
+
+/// The same for inputs that come before the block that starts at `first`. Returns the new start.
+LineIterator join_earlier_inputs(LineIterator begin, LineIterator first) {
+  for (const Lines block : fenced_code(begin, first - 1) | std::views::reverse) {
+    if (std::ranges::none_of(block, sets_inputs) || std::ranges::any_of(block, defines_fusion)) continue;
+    std::fill(block.end(), first, Line{});
+    return block.begin();
+  }
+  return first;
 }
 
 /// The length of what a job runner puts before a line: `2025-03-01T12:00:00.123Z`, or the `3:` of `srun -l`.
@@ -206,32 +253,55 @@ std::optional<std::string> script_in_paste(std::string_view text) {
   if (std::optional<std::string> typed = typed_lines(whole_lines)) return typed;
   std::vector<Line> lines(whole_lines.size());
   std::ranges::transform(whole_lines, lines.begin(), without_prefix);
+  mark_docstrings(lines);
 
-  // A traceback may quote the definition too, so one that follows a fence is preferred.
-  auto anchor = std::find_if(std::ranges::find_if(lines, is_fence), lines.end(), defines_fusion);
+  // A traceback may quote the definition too, so one that follows a fence is preferred. So is the start of a
+  // definition to a quote of its end.
+  auto anchor = std::find_if(std::ranges::find_if(lines, is_fence), lines.end(), defines_tensor);
+  if (anchor == lines.end())
+    anchor = std::find_if(std::ranges::find_if(lines, is_fence), lines.end(), defines_fusion);
   if (anchor == lines.end()) anchor = std::ranges::find_if(lines, defines_fusion);
   if (anchor == lines.end()) return std::nullopt;
   const auto after_log = std::find_if(std::reverse_iterator(anchor), lines.rend(), is_log).base();
   const bool fenced = after_log != lines.begin() && is_fence(after_log[-1]);
-  const auto first = fenced ? after_log : std::find_if(after_log, anchor, opens_script);
+  auto first = fenced ? after_log : std::find_if(after_log, anchor, opens_script);
   auto last = std::find_if(anchor, lines.end(), [&](const Line& line) {
     return is_log(line) || (!line.rest.empty() && anchor->has_prefix && !line.has_prefix);
   });
-  if (fenced && std::none_of(first, last, executes)) last = join_block_of_inputs(last, lines.end());
+  if (fenced && std::none_of(first, last, executes)) last = join_later_blocks(last, lines.end());
+  if (fenced && std::none_of(first, last, sets_inputs)) first = join_earlier_inputs(lines.begin(), first);
 
   // Code that comes before the first import may be the script's own, unless the text is clearly a report.
   const auto is_text = [](const Line& line) { return !line.rest.empty() && !line.rest.starts_with('#'); };
   const auto before = std::find_if(std::reverse_iterator(first), lines.rend(), is_text);
   const bool follows_prose = before != lines.rend() && is_prose(before->rest);
-  const bool is_report = follows_prose || plain != text || std::ranges::any_of(lines, [](const Line& line) {
-                           return is_log(line) || line.has_prefix;
-                         });
+  const bool is_report =
+      fenced || follows_prose || plain != text ||
+      std::ranges::any_of(lines, [](const Line& line) { return is_log(line) || line.has_prefix; });
   const bool had_prose = !fenced && first != last && drop_prose(first, last);
   if (!is_report && (!had_prose || before != lines.rend())) return std::nullopt;
 
   std::string script(first - lines.begin(), '\n');
   for (auto line = first; line != last; ++line) script.append(line->margin, ' ').append(line->rest) += '\n';
   return script;
+}
+
+SourcePosition definition_left_out(std::string_view text, std::string_view script) {
+  const std::vector<std::string_view> all = split_lines(text);
+  const std::vector<std::string_view> kept = split_lines(script);
+  for (int index = 0; index < length(all); ++index) {
+    if (defines_tensor({0, all[index]}) && (index >= length(kept) || kept[index].empty()))
+      return {index + 1, 1};
+  }
+  return {};
+}
+
+SourcePosition first_execution(std::string_view text) {
+  for (int number = 1; const std::string_view line : split_lines(text)) {
+    if (line.substr(0, line.find('#')).find(".execute(") != std::string_view::npos) return {number, 1};
+    ++number;
+  }
+  return {};
 }
 
 }  // namespace fusestep

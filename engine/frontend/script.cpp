@@ -23,12 +23,6 @@ using python::Value;
 
 constexpr size_t kMostBytes = size_t{8} << 20;
 
-/// Whether any name or attribute under `node` is one of `names`.
-bool mentions(const Node& node, std::initializer_list<std::string_view> names) {
-  if (node.kind == Syntax::Name) return std::ranges::count(names, node.text) > 0;
-  return std::ranges::any_of(node.children, [&](const Node& child) { return mentions(child, names); });
-}
-
 /// Whether it is like `def fusion(fd: FusionDefinition)`.
 bool takes_definition(const Function& function) {
   if (function.parameters().empty() || function.owner != nullptr) return false;
@@ -117,7 +111,10 @@ class Reader {
   void run_tests_until_executed() {
     for (size_t index = 0; index < interpreter_.functions.size() && modules_.executed.empty(); ++index) {
       Function& function = *interpreter_.functions[index];
-      if (!function.called && is_entry(function) && !takes_definition(function) &&
+      // One without parameters may have been handed to a benchmark.
+      const bool can_be_called =
+          is_entry(function) || (function.parameters().empty() && function.owner == nullptr);
+      if (!function.called && can_be_called && !takes_definition(function) &&
           mentions((*function.node)[1], {"execute", "manual_execute", "validate", "manual_validate"}))
         call(function, false);
     }
@@ -170,8 +167,9 @@ class Reader {
       interpreter_.call(&function, call);
     }
     if (chosen() == nullptr) return;
+    const std::string name = node.kind == Syntax::Lambda ? "this lambda" : node.text;
     notes_.push_back({fmt::format("the script never calls {}, which is taken to give its fusion",
-                                  is_subclass ? function.owner->name : node.text),
+                                  is_subclass ? function.owner->name : name),
                       node.position});
   }
 
@@ -211,6 +209,14 @@ class Reader {
   std::vector<Note> notes_;
 };
 
+/// Inputs that are made up must not pass for those that the text seems to give.
+void note_missed_execution(std::string_view text, Script& script) {
+  if (script.graph.inputs.empty() || script.executions[0].position.known()) return;
+  if (const SourcePosition missed = first_execution(text); missed.known())
+    script.notes.push_back(
+        {"this execution is not reached when the script is read, so its inputs are not used", missed});
+}
+
 /// Text that is not Python as a whole may still hold a pasted script.
 Node parse_script(std::string_view text, std::vector<Note>& notes) {
   if (text.size() > kMostBytes) {
@@ -224,6 +230,8 @@ Node parse_script(std::string_view text, std::vector<Note>& notes) {
     Node module = python::parse(*script);
     const SourcePosition start = module.children.empty() ? module.position : module[0].position;
     notes.push_back({"the text is a pasted log or report; the script in it starts here", start});
+    if (const SourcePosition other = definition_left_out(text, *script); other.known())
+      notes.push_back({"the text defines tensors here too, outside the script that is read", other});
     return module;
   }
 }
@@ -233,7 +241,9 @@ Node parse_script(std::string_view text, std::vector<Note>& notes) {
 Script read_script(std::string_view text, std::uint64_t seed, const std::stop_token& stop) try {
   std::vector<Note> notes;
   const Node module = parse_script(text, notes);
-  return Reader(seed, stop).read(module, std::move(notes));
+  Script script = Reader(seed, stop).read(module, std::move(notes));
+  note_missed_execution(text, script);
+  return script;
 } catch (const Error&) {
   refuse_other_formats(text);
   throw;

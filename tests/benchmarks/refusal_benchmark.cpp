@@ -22,6 +22,7 @@ fd.execute([torch.randn(5, 7)])
 
 std::string endless_loop() { return script_with("while True: pass"); }
 std::string endless_list() { return script_with("n = []\n    while True: n.append([0] * 100)"); }
+std::string endless_cat() { return script_with("while True: fd.ops.cat([x] * 1000, 0)"); }
 std::string endless_ops() { return script_with("while True: x = fd.ops.neg(x)"); }
 std::string endless_composite_ops() { return script_with("while True: x = fd.ops.triu(x)"); }
 
@@ -53,6 +54,7 @@ BENCHMARK_CAPTURE(refusal, endless_loop, endless_loop)->Unit(benchmark::kMillise
 BENCHMARK_CAPTURE(refusal, endless_list, endless_list)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(refusal, endless_ops, endless_ops)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(refusal, endless_composite_ops, endless_composite_ops)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(refusal, endless_cat, endless_cat)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(refusal, long_script, long_script)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(refusal, long_dump, long_dump)->Unit(benchmark::kMillisecond);
 

@@ -56,6 +56,18 @@ std::optional<SourcePosition> first_use_as_number(const Graph& graph, std::set<T
   return std::nullopt;
 }
 
+/// A list as short as a shape is part of any call's cost. The operands of a `cat` may be many more.
+std::int64_t steps_for_long_lists(const Call& call) {
+  std::int64_t steps = 0;
+  for (const auto* group : {&call.positional, &call.keywords}) {
+    for (const Given& argument : *group) {
+      if (const auto* list = as<python::Collection>(argument.value))
+        steps += std::int64_t{12} * std::max(list->size() - 8, 0);
+    }
+  }
+  return steps;
+}
+
 }  // namespace
 
 void note_once(std::vector<Note>& notes, Note note) {
@@ -105,7 +117,7 @@ Value Definition::method(std::string callee, python::NativeBody body) {
     }
   };
   const auto checked = [this, build, callee = std::move(callee)](const Call& call) {
-    runtime.charge(kStepsPerCall);
+    runtime.charge(kStepsPerCall + steps_for_long_lists(call));
     if (executed_) {
       note_once(notes_, {"changes to the fusion after its first execution are left out", call.position});
       throw bad_input("a fusion cannot change once it has been executed");

@@ -7,6 +7,7 @@
 
 #include "engine/frontend/python/interpreter.h"
 #include "engine/support/containers.h"
+#include "engine/support/text.h"
 
 namespace fusestep::python {
 namespace {
@@ -99,6 +100,7 @@ std::vector<Value> ordered(Runtime& runtime, const Call& call, const std::vector
   std::vector<Value> result;
   for (const Value item : items) {
     const Value own = key.present() ? call_with(runtime, key.value, {item}, call) : item;
+    runtime.charge(3);
     int place = length(keys);
     while (place > 0 && truth_of(runtime.operate({symbol, own, keys[place - 1], call.position}))) --place;
     keys.insert(keys.begin() + place, own);
@@ -162,25 +164,28 @@ Value partial(Runtime& runtime, const Call& first) {
   });
 }
 
-/// Makes the first case of a parametrized test the default of its parameters.
-Value parametrize(Runtime& runtime, const Call& marking) {
-  const Arguments a(marking, "argnames, argvalues, **");
-  std::vector<std::string> names(1);
-  for (const char c : a["argnames"].text()) {
-    if (c == ',') names.emplace_back();
-    if (c != ',' && c != ' ') names.back() += c;
-  }
-  const std::vector<Given> cases = a["argvalues"].items();
-  if (cases.empty()) throw a["argvalues"].mismatch("a list of cases");
-  const std::vector<Value> first = names.size() == 1 ? std::vector{cases[0].value} : cases[0].values();
-  runtime.charge(4 * (length(a["argnames"].text()) + length(first)));
-  return runtime.function([names, first](const Call& call) {
-    auto* test = as<Function>(only(call).value);
-    for (size_t index = 0; test != nullptr && index < std::min(names.size(), first.size()); ++index) {
-      test->defaults[names[index]] = first[index];
+/// As a decorator, with or without options.
+Value dataclass(Runtime& runtime, const Call& call) {
+  if (call.positional.empty())
+    return runtime.function([&runtime](const Call& inner) { return dataclass(runtime, inner); });
+  call.positional[0].object<Class>("a class").make_record(runtime);
+  return call.positional[0].value;
+}
+
+Value cartesian_product(Runtime& runtime, const Call& call) {
+  if (!call.keywords.empty()) return runtime.unevaluated("itertools.product with 'repeat'");
+  std::vector<Value> rows = {runtime.tuple({})};
+  for (const Given& column : call.positional) {
+    const std::vector<Value> items = column.values();
+    for (const Value start : std::exchange(rows, {})) {
+      for (const Value item : items) {
+        std::vector<Value> row = Given{start}.values();
+        row.push_back(item);
+        rows.push_back(runtime.tuple(std::move(row)));
+      }
     }
-    return only(call).value;
-  });
+  }
+  return runtime.tuple(std::move(rows));
 }
 
 const Table kBuiltins = {
@@ -197,6 +202,10 @@ const Table kBuiltins = {
        std::int64_t next = a["start"].small_integer();
        for (Value& item : items) item = r.tuple({next++, item});
        return r.tuple(std::move(items));
+     }},
+    {"exec",
+     [](Runtime& r, const Call&) -> Value {
+       throw LimitExceeded(*r.unevaluated("exec()")->reason);  // It could change anything.
      }},
     {"float",
      [](Runtime&, const Call& c) -> Value {
@@ -220,7 +229,8 @@ const Table kBuiltins = {
     {"len",
      [](Runtime& r, const Call& c) -> Value {
        if (const auto* collection = as<Collection>(only(c).value)) return length(collection->items());
-       if (const auto* text = as<Text>(only(c).value)) return length(text->text);
+       if (const auto* text = as<Text>(only(c).value))
+         return std::ranges::count_if(text->text, std::not_fn(continues_character));
        return call_with(r, r.attribute(only(c).value, "__len__"), {}, c);
      }},
     {"list", [](Runtime& r, const Call& c) { return collect(r, c, Collection::Kind::List); }},
@@ -234,8 +244,9 @@ const Table kBuiltins = {
     {"max", [](Runtime& r, const Call& c) { return extreme(r, c, ">"); }},
     {"min", [](Runtime& r, const Call& c) { return extreme(r, c, "<"); }},
     {"pow",
-     [](Runtime& r, const Call& c) {
-       const Arguments a(c, "base, exp");
+     [](Runtime& r, const Call& c) -> Value {
+       const Arguments a(c, "base, exp, mod=None");
+       if (a["mod"].present()) return r.unevaluated("pow() with a modulus");
        return r.operate({"**", a["base"].value, a["exp"].value, c.position});
      }},
     {"print", [](Runtime&, const Call&) { return Value{}; }},
@@ -245,7 +256,11 @@ const Table kBuiltins = {
        const std::vector<Value> items = only(c).values();
        return r.tuple({items.rbegin(), items.rend()});
      }},
-    {"round", [](Runtime&, const Call& c) { return rounded(c, std::nearbyint); }},
+    {"round",
+     [](Runtime& r, const Call& c) -> Value {
+       if (Arguments(c, "x, ndigits=None")["ndigits"].present()) return r.unevaluated("round() to digits");
+       return rounded(c, std::nearbyint);
+     }},
     {"set", [](Runtime& r, const Call& c) { return collect(r, c, Collection::Kind::Set); }},
     {"setattr", set_attribute},
     {"sorted",
@@ -312,12 +327,6 @@ Members members_of(Runtime& runtime, const Table& table) {
   return members;
 }
 
-Value library(Runtime& runtime, const std::string& name, Members members) {
-  return runtime.make<Namespace>(name, std::move(members), [&runtime, name](const std::string& member) {
-    return runtime.unevaluated(fmt::format("{}.{}", name, member));
-  });
-}
-
 Value math_module(Runtime& runtime) {
   Members members = members_of(runtime, kMath);
   const std::initializer_list<std::pair<const char*, double (*)(double)>> functions = {
@@ -336,6 +345,12 @@ Value math_module(Runtime& runtime) {
 
 }  // namespace
 
+Value library(Runtime& runtime, const std::string& name, Members members) {
+  return runtime.make<Namespace>(name, std::move(members), [&runtime, name](const std::string& member) {
+    return runtime.unevaluated(fmt::format("{}.{}", name, member));
+  });
+}
+
 void install_builtins(Interpreter& interpreter) {
   Members& names = interpreter.builtins->variables;
   names = members_of(interpreter, kBuiltins);
@@ -346,10 +361,13 @@ void install_builtins(Interpreter& interpreter) {
     names[name] = interpreter.function(
         [&interpreter, name](const Call&) { return interpreter.unevaluated(fmt::format("{}()", name)); });
   }
-  const Value marks =
-      library(interpreter, "pytest.mark", members_of(interpreter, {{"parametrize", parametrize}}));
-  interpreter.modules["pytest"] = library(interpreter, "pytest", {{"mark", marks}});
-  interpreter.modules["functools"] = library(interpreter, "functools", members_of(interpreter, kFunctools));
+  const auto add_library = [&](const char* name, const Table& table) {
+    interpreter.modules[name] = library(interpreter, name, members_of(interpreter, table));
+  };
+  add_library("dataclasses", {{"dataclass", dataclass}});
+  add_library("functools", kFunctools);
+  add_library("itertools", {{"product", cartesian_product}});
+  interpreter.modules["pytest"] = pytest_module(interpreter);
   interpreter.modules["math"] = math_module(interpreter);
 }
 

@@ -109,7 +109,7 @@ Function* Interpreter::make_function(const Node& node) {
     charge(4);
     if (parameter[0].present()) function->defaults[parameter.text] = evaluate(parameter[0]);
   }
-  if (node.kind == Syntax::Def) functions.push_back(function);
+  if (node.kind == Syntax::Def || function->parameters().empty()) functions.push_back(function);
   return function;
 }
 
@@ -123,6 +123,11 @@ Value Interpreter::make_class(const Node& node) {
   const Scoped same_doubt(doubt, doubt);
   execute(node[1]);
   type->members = body.scope->variables;
+  for (const Node& statement : node[1].children) {
+    if (statement.kind == Syntax::Field) type->annotated.push_back(statement.text);
+  }
+  if (type->unknown_base != nullptr && type->unknown_base->member == "NamedTuple" && type->fields.empty())
+    type->make_record(*this);
   for (const auto& [name, member] : type->members) {
     if (auto* method = as<Function>(member)) method->owner = type;
   }

@@ -62,10 +62,15 @@ class Class : public Object {
   /// Takes over what `base` has and no earlier base had.
   void inherit(Runtime& runtime, Value base);
 
+  /// Makes what it annotates the parameters of its constructor, as in a dataclass or a named tuple.
+  void make_record(Runtime& runtime);
+
   std::string name;
   Members members;
   Members inherited;
-  Opaque* unknown_base = nullptr;  ///< It supplies whatever else is asked of an instance.
+  std::vector<std::string> annotated;  ///< By its own body, in order.
+  std::vector<std::string> fields;     ///< Of a record, with those of its bases first.
+  Opaque* unknown_base = nullptr;      ///< It supplies whatever else is asked of an instance.
 
   /// Set by a native class: makes the object that stands behind each instance.
   std::function<Object*(Instance&)> make_core;
@@ -85,6 +90,9 @@ class Instance : public Object {
   /// What `super()` finds in a method of `from`.
   std::optional<Value> inherited_attribute(Runtime& runtime, const Class& from, const std::string& name);
 
+  /// The constructor that `from` has without defining or inheriting one.
+  void initialize(Runtime& runtime, const Class& from, const Call& call);
+
   Class* type;
   Object* core = nullptr;
 
@@ -92,6 +100,7 @@ class Instance : public Object {
   Value bound(Runtime& runtime, Value member);
 
   Members attributes_;
+  const Error* spoiled_ = nullptr;  // If so, only methods and what has been assigned since are known.
 };
 
 }  // namespace fusestep::python

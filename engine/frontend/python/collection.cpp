@@ -181,7 +181,14 @@ std::optional<Value> Collection::attribute(Runtime& runtime, const std::string& 
       return runtime.tuple(std::move(view));
     });
   }
-  return kind == Kind::Tuple ? std::nullopt : changing_method(runtime, name);
+  if (const auto method = kind == Kind::Tuple ? std::nullopt : changing_method(runtime, name)) return method;
+  constexpr std::array kOtherMethods = {"clear",      "count",      "difference", "discard", "intersection",
+                                        "issubset",   "issuperset", "pop",        "popitem", "remove",
+                                        "setdefault", "sort",       "union"};
+  if (!contains(kOtherMethods, name)) return std::nullopt;
+  Opaque* unknown = runtime.unevaluated(fmt::format("the method '{}' of {}", name, description()));
+  unknown->may_alias(this);
+  return unknown;
 }
 
 }  // namespace fusestep::python

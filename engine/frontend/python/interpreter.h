@@ -35,7 +35,7 @@ class Interpreter : public Runtime {
   Members modules;  ///< By their full, dotted names. Importing any other gives an Opaque value.
   Scope* builtins;
   Scope* globals;
-  std::vector<Function*> functions;  ///< Every `def` that has been reached, in order.
+  std::vector<Function*> functions;  ///< Every `def`, and lambda without parameters, so far.
 
  private:
   enum class Flow : std::uint8_t { Next, Break, Continue, Return };
@@ -95,7 +95,11 @@ class Interpreter : public Runtime {
   std::string star_import_;  ///< An unknown module that may have defined any name.
 };
 
-/// Adds Python's built-in functions and the modules `math`, `functools` and `pytest`.
+/// Adds Python's built-in functions, and what is known here of its own modules and of `pytest`.
 void install_builtins(Interpreter& interpreter);
+
+/// A module whose other members are not evaluated.
+Value library(Runtime& runtime, const std::string& name, Members members);
+Value pytest_module(Runtime& runtime);
 
 }  // namespace fusestep::python

@@ -41,6 +41,13 @@ class Parser : ExpressionParser {
     return body;
   }
 
+  Node body_of(Syntax definition) {
+    const bool outer = std::exchange(in_class_, definition == Syntax::Class);
+    Node body = block();
+    in_class_ = outer;
+    return body;
+  }
+
   Node block_after(std::string_view word) { return accept(word) ? block() : Node{Syntax::Block}; }
 
   void statement(Node& body) {
@@ -83,7 +90,8 @@ class Parser : ExpressionParser {
       const Node title = name();
       Node bases = make(Syntax::Block, position, "");
       if (accept("(")) arguments(bases);
-      return make(Syntax::Class, position, title.text, std::move(bases), block(), std::move(decorators));
+      return make(Syntax::Class, position, title.text, std::move(bases), body_of(Syntax::Class),
+                  std::move(decorators));
     }
     expect("def");
     Node title = name();
@@ -91,7 +99,7 @@ class Parser : ExpressionParser {
     Node list = parameters(")");
     if (accept("->")) expression();
     const bool outer_yields = std::exchange(saw_yield_, false);
-    Node body = block();
+    Node body = body_of(Syntax::Def);
     if (std::exchange(saw_yield_, outer_yields)) {
       return make(Syntax::Assign, position, "", std::move(title),
                   make(Syntax::Unevaluated, position, "a generator"));
@@ -234,7 +242,9 @@ class Parser : ExpressionParser {
     Node value = expressions();
     if (accept(":")) {
       check_target(value);
-      expression();
+      const Node annotation = expression();
+      if (in_class_ && value.kind == Syntax::Name && !mentions(annotation, {"ClassVar"}))
+        adopt(body, make(Syntax::Field, node.position, value.text));
       if (!at("=")) return;
     }
     const std::string_view symbol = peek().text;
@@ -253,6 +263,8 @@ class Parser : ExpressionParser {
     adopt(assigns ? node : body, std::move(value));
     if (assigns) adopt(body, std::move(node));
   }
+
+  bool in_class_ = false;
 };
 
 }  // namespace

@@ -10,9 +10,9 @@ namespace fusestep::python {
 namespace {
 
 /// Libraries that scripts use around a fusion, and whose functions leave their arguments alone.
-constexpr auto kHarmlessModules = std::to_array<std::string_view>(
-    {"argparse", "copy", "gc", "itertools", "json", "logging", "numpy", "os", "pprint", "sys", "time",
-     "timeit", "traceback", "typing", "unittest", "warnings"});
+constexpr auto kHarmlessModules =
+    std::to_array<std::string_view>({"argparse", "copy", "gc", "json", "logging", "numpy", "os", "pprint",
+                                     "sys", "time", "timeit", "traceback", "typing", "unittest", "warnings"});
 
 }  // namespace
 
@@ -65,6 +65,7 @@ Interpreter::Flow Interpreter::execute(const Node& node) {
       assign(node[0], make<Opaque>(*doubt), false);
       break;
     }
+    case Syntax::Field: break;
     case Syntax::Outer: declare_outer(node); break;
     case Syntax::Call: evaluate_call(node, true); break;
     default: evaluate(node);

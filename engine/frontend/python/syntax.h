@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/support/error.h"
@@ -58,6 +60,7 @@ enum class Syntax : std::uint8_t {
   Break,
   Continue,
   Delete,  ///< The target.
+  Field,   ///< `text`, which the body of a class annotates.
   Outer,   ///< Names; `text` is "global" or "nonlocal".
 };
 
@@ -74,5 +77,11 @@ struct Node {
   const Node& operator[](size_t index) const { return children.at(index); }
   [[nodiscard]] bool present() const { return kind != Syntax::Absent; }
 };
+
+/// Whether any name or attribute under `node` is one of `names`.
+inline bool mentions(const Node& node, std::initializer_list<std::string_view> names) {
+  if (node.kind == Syntax::Name) return std::ranges::count(names, node.text) > 0;
+  return std::ranges::any_of(node.children, [&](const Node& child) { return mentions(child, names); });
+}
 
 }  // namespace fusestep::python

@@ -80,6 +80,10 @@ void Opaque::may_alias(Value value) {
   }
 }
 
+std::optional<Value> Text::attribute(Runtime& runtime, const std::string& name) {
+  return runtime.unevaluated(fmt::format("the method '{}' of a string", name));
+}
+
 Slice::Range Slice::over(std::int64_t size) const {
   const std::int64_t step = is_none(step_) ? 1 : Given{step_}.small_integer();
   if (step == 0) throw bad_input("the step of a slice cannot be 0");

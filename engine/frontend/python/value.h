@@ -113,6 +113,7 @@ class Text : public Object {
   explicit Text(std::string characters) : text(std::move(characters)) {}
 
   [[nodiscard]] std::string description() const override { return "a string"; }
+  std::optional<Value> attribute(Runtime& runtime, const std::string& name) override;
   [[nodiscard]] std::optional<bool> truth() const override { return !text.empty(); }
 
   std::string text;

@@ -8,6 +8,8 @@
 namespace fusestep {
 namespace {
 
+using testing::ContainsRegex;
+
 constexpr const char* kImports = "import torch\nfrom nvfuser import FusionDefinition, DataType\n";
 constexpr const char* kCleanBody = R"(with FusionDefinition() as fd:
     x = fd.define_tensor(shape=[5, 7], contiguity=True, dtype=DataType.Float)  # größe 😀
@@ -92,10 +94,49 @@ TEST_F(PeoplesFiles, InputsAreFoundApartFromTheDefinition) {
   const std::string open = replaced(replaced(clean, execution, ""), "[5, 7]", "[-1, -1]");
   expect_clean_result(open + "def test_it():\n    " + execution);
   expect_clean_result("```\n" + open + "```\nand then:\n```py\n" + execution + "```\n");
+  const std::string inputs = "```\ninputs = [torch.randn(5, 7)]\n```\n";
+  const std::string traceback = "```\nTraceback (most recent call last):\n    fd.execute(inputs)\n```\n";
+  expect_clean_result("```\n" + open + "```\ngives\n" + traceback + "with\n" + inputs);
+  expect_clean_result("Inputs:\n" + inputs + "Fusion:\n```\n" + open + "```\n");
+  expect_clean_result("```\n" + open + "```\n" + inputs +
+                      "```\npip install it\n```\n```\nfd.execute(inputs)\n```\n");
+  expect_clean_result(open + "x = torch.randn(5, 7)\ntriton.testing.do_bench(lambda: fd.execute([x]))\n");
   expect_clean_result(open +
                       "import unittest\nclass It(unittest.TestCase):\n"
                       "    def setUp(self):\n        super().setUp()\n        self.x = torch.randn(5, 7)\n"
                       "    def test_it(self):\n        fd.execute([self.x])\n");
+}
+
+TEST_F(PeoplesFiles, ADocstringOrAQuotedLineDoesNotEndAPaste) {
+  const std::string documented =
+      "def f(x):\n    \"\"\"Does it.\n\n    Returns\n    -------\n    x\n    \"\"\"\n";
+  expect_clean_result("```\n" + replaced(clean, "fd.execute", documented + "fd.execute") + "```\n");
+  expect_clean_result("It fails in\n```\nfd.add_output(y)\n```\nAll of it:\n```\n" + clean + "```\n");
+}
+
+TEST_F(PeoplesFiles, WhatIsLeftOutIsNoted) {
+  folder.write("both.md", "Works:\n```\n" + clean + "```\nFails:\n```\n" + clean + "```\n");
+  EXPECT_THAT(fusestep("run both.md").err, ContainsRegex("both.md:16.*defines tensors here too"));
+  folder.write("hidden.py",
+               replaced(clean, "fd.execute([torch.randn(5, 7)])", "f'{fd.execute([torch.randn(5, 7)])}'"));
+  EXPECT_THAT(fusestep("run hidden.py").err, ContainsRegex("hidden.py:7.*execution is not reached"));
+}
+
+TEST_F(PeoplesFiles, ASizeNeverWrapsThoughAValueDoes) {
+  for (const char* scalar :
+       {"fd.ops.pow(n - 3, 64)", "fd.ops.bitwise_left_shift(n - 1, 62)", "n - 2**62 - 2**62 - 2**62",
+        "n * 2**62 * 4", "fd.ops.mul(fd.define_scalar(2**62), 4)"}) {
+    const auto with = [&](const std::string& op) {
+      return fmt::format(
+          "with FusionDefinition() as fd:\n  x = fd.define_tensor([-1], dtype=DataType.Int)\n  n = "
+          "x.size(0)\n"
+          "  s = {}\n  fd.add_output({})\nfd.execute([torch.arange(5)])\n",
+          scalar, op);
+    };
+    SCOPED_TRACE(scalar);
+    expect_refusal(with("fd.ops.full([s], 1.0, DataType.Float)"), 2, "a size overflows 64 bits");
+    EXPECT_THAT(result_of(with("fd.ops.add(x, s)")), StartsWith("\x93NUMPY"));
+  }
 }
 
 TEST_F(PeoplesFiles, SavingLeavesTheUsersArraysAlone) {

@@ -120,6 +120,68 @@ except ValueError as error:
             "106 1");
 }
 
+TEST(Python, RecordsTakeTheirFieldsAsArguments) {
+  EXPECT_EQ(values("A(5).n, A(k=6).k, A().k, B(1, 2, 3).area, N(8, k=9).k, C(7).k", R"(
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+@dataclass
+class A:
+    count: ClassVar[int] = 0
+    n: int = 1
+    k: int = 2
+@dataclass(eq=False)
+class B(A):
+    depth: int = 0
+    def __post_init__(self): self.area = self.n * self.k * self.depth
+class N(NamedTuple):
+    n: int
+    k: int = 0
+class C(A):
+    def __init__(self, k): super().__init__(k=k))"),
+            "5 6 2 6 9 7");
+  EXPECT_EQ(values("len('é日'), *itertools.product([1, 2], [3, 4])[1]", "import itertools"), "2 1 4");
+}
+
+TEST(Python, AParametrizedTestIsReadWithItsFirstCase) {
+  const std::string body =
+      "with FusionDefinition() as fd:\n      fd.add_output(fd.define_tensor([-1]))\n"
+      "    fd.execute([m, n])\n";
+  const auto read = [](const std::string& text) {
+    const Script script = read_script("import itertools, lib, pytest\n" + text);
+    return layout_text(script.executions[0].inputs.at(0)) + layout_text(script.executions[0].inputs.at(1));
+  };
+  for (const char* arguments :
+       {"'m, n', [(5, 7), (9, 9)]", "('m', 'n'), [[5, 7]]", "'m,n,', [pytest.param(5, 7, id='a')]",
+        "['m', 'n'], itertools.product([5, 6], [7])",
+        "'m', [pytest.param(5)])\n@pytest.mark.parametrize('n', [7]"}) {
+    const std::string mark = fmt::format("@pytest.mark.parametrize({})\n", arguments);
+    EXPECT_EQ(read(mark + "def test_it(m, n):\n    " + body), "57") << arguments;
+    EXPECT_EQ(read(mark + "class TestIt:\n  def test_it(self, m, n):\n    " + body), "57") << arguments;
+  }
+  EXPECT_THAT(
+      refusal("import lib, pytest\n@pytest.mark.parametrize('m, n', lib.SIZES)\ndef test_it(m, n):\n    " +
+              body),
+      testing::AllOf(StartsWith("3 "), HasSubstr("'lib'")));
+}
+
+TEST(Opaque, AnObjectThatUnknownCodeMadeOrChangedDoesNotKeepItsDefaults) {
+  for (const char* code :
+       {"class C(lib.Model):\n  n: int = 1\nc = C(n=2)", "@lib.define\nclass C:\n  n: int = 1\nc = C(2)",
+        "class C:\n  n = 1\nc = C()\nlib.load_into(c)", "class C:\n  n = 1\nc = C()\nexec('c.n = 2')"}) {
+    EXPECT_THAT(refusal(with_inputs(fmt::format("import lib\n{}", code), "c.n")), StartsWith("3 ")) << code;
+  }
+  EXPECT_EQ(values("c.get()",
+                   "import lib\nclass C:\n  def get(self): return self.n\nc = C()\nlib.touch(c)\nc.n = 3"),
+            "3");
+}
+
+TEST(Opaque, ValidPythonThatIsNotKnownHereIsNotCalledAMistake) {
+  for (const char* code : {"a = [3, 1]\na.sort()\nn = a[0]", "n = {}.setdefault(1, 2)", "n = round(1.25, 1)",
+                           "n = pow(2, 5, 3)", "n = len('a,b'.split(','))"})
+    EXPECT_THAT(refusal(with_inputs(code, "n")), StartsWith("3 ")) << code;
+  EXPECT_THAT(refusal(with_inputs("n = [1].srot()", "n")), StartsWith("2 "));
+}
+
 TEST(Opaque, WhatTheFusionDoesNotNeedIsPassedOver) {
   const Script script = read_script(with_inputs(R"(
 import numpy as np, some.library
