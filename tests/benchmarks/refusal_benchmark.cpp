@@ -29,7 +29,7 @@ std::string endless_composite_ops() { return script_with("while True: x = fd.ops
 /// It has just few enough tokens to be parsed.
 std::string long_script() {
   std::string lines;
-  for (int each = 0; each < 130'000; ++each) lines += "x = fd.ops.neg(x)\n    ";
+  for (int each = 0; each < 149'000; ++each) lines += "x = fd.ops.neg(x)\n    ";
   return script_with(lines);
 }
 

@@ -273,7 +273,7 @@ std::vector<Token> tokenize(std::string_view text) {
   Layout layout;
   Token token = scanner.next();
   for (int count = 0; token.kind != TokenKind::End; token = scanner.next()) {
-    if (++count > kMostTokens)
+    if (token.kind != TokenKind::Newline && ++count > kMostTokens)
       throw bad_input(fmt::format("the script is past the limit of {} tokens", kMostTokens), token.position);
     layout.add(token);
   }
