@@ -155,8 +155,9 @@ TEST(Python, AParametrizedTestIsReadWithItsFirstCase) {
         "['m', 'n'], itertools.product([5, 6], [7])",
         "'m', [pytest.param(5)])\n@pytest.mark.parametrize('n', [7]"}) {
     const std::string mark = fmt::format("@pytest.mark.parametrize({})\n", arguments);
-    EXPECT_EQ(read(mark + "def test_it(m, n):\n    " + body), "57") << arguments;
-    EXPECT_EQ(read(mark + "class TestIt:\n  def test_it(self, m, n):\n    " + body), "57") << arguments;
+    EXPECT_EQ(read(fmt::format("{}def test_it(m, n):\n    {}", mark, body)), "57") << arguments;
+    EXPECT_EQ(read(fmt::format("{}class TestIt:\n  def test_it(self, m, n):\n    {}", mark, body)), "57")
+        << arguments;
   }
   EXPECT_THAT(
       refusal("import lib, pytest\n@pytest.mark.parametrize('m, n', lib.SIZES)\ndef test_it(m, n):\n    " +
